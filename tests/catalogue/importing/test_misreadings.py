@@ -25,8 +25,22 @@ def imported(text, instrument="oks", family="linear", value_set="eq5d-3l-uk", **
     ],
 )
 def test_a_term_keeps_all_that_it_says(instrument, printed, term):
-    size = 0.1 if term == "sqrt(oks)" else 0.005
-    assert f"mean/{term}" in imported(f"{printed} | {size}\nConstant | 0.1", instrument).mapping.parameters
+    size = 0.1 if term == "sqrt(oks)" else 0.004
+    assert f"mean/{term}" in imported(f"{printed} | {size}\nConstant | 0.55", instrument).mapping.parameters
+
+
+def test_age_in_decades_is_not_taken_for_years():
+    text = "OKS | 0.02\nAge | -0.012\nConstant | 0.1"
+    with pytest.raises(MappingError, match="at age 40 and .* at 80, which is not credible"):
+        imported(text)
+    assert imported(text, meanings={"Age": "age/10"}).mapping.covariates[0].name == "age"
+
+
+def test_a_table_that_never_nears_full_health_needs_a_result_from_its_source():
+    text = "OKS | 0.002\nConstant | 0.1"
+    with pytest.raises(MappingError, match="0.196, which is not credible"):
+        imported(text)
+    assert imported(text, checks=["oks=30: 0.160"]).mapping.parameters["mean/oks"] == 0.002
 
 
 @pytest.mark.parametrize(
@@ -47,7 +61,7 @@ def test_a_term_that_only_resembles_a_known_one_is_asked_about(instrument, print
 
 
 def test_a_factor_of_rs_is_not_taken_for_other_items():
-    text = "(Intercept) | 0.9\nq12 | -0.1\nq13 | -0.2\nq14 | -0.3"
+    text = "(Intercept) | 1.25\nq12 | -0.1\nq13 | -0.2\nq14 | -0.3"
     with pytest.raises(MappingError, match="levels of the factor q1") as raised:
         imported(text, "qlq-c30")
     as_levels, as_items = (imported(text, "qlq-c30", meanings=it.value) for it in raised.value.settings)

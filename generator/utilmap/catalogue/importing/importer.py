@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import tomli_w
 
+from utilmap.catalogue.importing.credibility import incredible_result
 from utilmap.catalogue.importing.grid import PastedText, printed_number, read_grid, tidied
 from utilmap.catalogue.importing.layout import Coefficient, find_coefficients, split_name
 from utilmap.catalogue.importing.matrix import covariance_fields
@@ -26,7 +27,7 @@ from utilmap.instruments.form import NO_INSTRUMENT
 from utilmap.instruments.inputs import Input
 from utilmap.instruments.instrument import Instrument
 from utilmap.instruments.tariff import DIMENSIONS
-from utilmap.mapping.examples import example_person, predict_people
+from utilmap.mapping.examples import example_person
 from utilmap.mapping.mapping import FORMAT, Mapping
 from utilmap.messages import Setting
 from utilmap.schema import validated
@@ -260,22 +261,19 @@ def _check(text: str, instrument: Instrument, coding: str | None) -> dict[str, A
 
 
 def _checked(fields: dict[str, Any]) -> Mapping:
-    """Without a result from the source, a lost scaling shows only in utilities that make no sense."""
     source = "The table"
-    unchecked = validated(Mapping, fields, source)
+    # A fault in the fields themselves needs no advice on scaling.
+    validated(Mapping, fields, source)
     try:
         mapping = from_fields(fields, source)
     except MappingError as error:
         raise MappingError(*error.parts, *_SCALING_ADVICE) from None
-    if mapping.checks or not any(entry.best for entry in mapping.form().inputs):
-        return mapping
-    people = [example_person(mapping, mapping.form(), health) for health in (0, 0.4, 0.6, 0.8, 1)]
-    utilities = predict_people(unchecked.replace(cap=False), people).utility
-    value_set = mapping.value_set
-    far_outside = utilities.max() > value_set.ceiling + 0.5 or utilities.min() < value_set.floor - 1
-    if far_outside or abs(utilities[3] - utilities[1]) < 0.02:
-        shown = ", ".join(f"{utility:.3f}" for utility in utilities)
+    if not mapping.checks and (doubt := incredible_result(mapping)):
         raise MappingError(
-            f"From the worst answers to the best, the table gives {shown}, which is not credible.", *_SCALING_ADVICE
+            f"{doubt}, which is not credible.",
+            *_SCALING_ADVICE,
+            " If the table is right as it stands, show it with one of the source's results, as ",
+            Setting("checks"),
+            ".",
         )
     return mapping
