@@ -16,6 +16,7 @@ TOPICS = {
     "response": "Response mapping",
     "learners": "Machine learning",
     "predicting": "Predicting and other commands",
+    "routes": "Every command and function, on 2,000 rows and 20,000",
     "layouts": "Layouts and workbooks",
     "workbooks": "Workbooks",
     "excel_functions": "Excel functions",

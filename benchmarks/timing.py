@@ -15,6 +15,8 @@ from typing import Any
 SHARED = Path(os.environ.get("UTILMAP_SHARED", Path(__file__).parents[2] / "shared"))
 RSCRIPT = os.environ.get("UTILMAP_RSCRIPT") or shutil.which("Rscript")
 UTILMAP = str(Path(sys.executable).with_name("utilmap"))
+# Another release's command, to time beside this one's.
+EARLIER = os.environ.get("UTILMAP_EARLIER")
 
 
 @dataclass
