@@ -31,14 +31,14 @@ def test_a_term_keeps_all_that_it_says(instrument, printed, term):
 
 def test_age_in_decades_is_not_taken_for_years():
     text = "OKS | 0.02\nAge | -0.012\nConstant | 0.1"
-    with pytest.raises(MappingError, match="at age 40 and .* at 80, which is not credible"):
+    with pytest.raises(MappingError, match=r"at age 40 and .* at 80, which is not credible"):
         imported(text)
     assert imported(text, meanings={"Age": "age/10"}).mapping.covariates[0].name == "age"
 
 
 def test_a_table_that_never_nears_full_health_needs_a_result_from_its_source():
     text = "OKS | 0.002\nConstant | 0.1"
-    with pytest.raises(MappingError, match="0.196, which is not credible"):
+    with pytest.raises(MappingError, match=r"0\.196, which is not credible"):
         imported(text)
     assert imported(text, checks=["oks=30: 0.160"]).mapping.parameters["mean/oks"] == 0.002
 
