@@ -22,7 +22,8 @@ powershell -NoProfile -ExecutionPolicy Bypass -Command "irm https://astral.sh/uv
 if errorlevel 1 goto failed
 
 :install
-uv tool install --force --reinstall-package utilmap "%~dp0."
+rem Compiling now spares Excel a long wait for its first result.
+uv tool install --force --compile-bytecode --reinstall-package utilmap "%~dp0."
 if errorlevel 1 goto failed
 uv tool update-shell
 utilmap addin shortcut

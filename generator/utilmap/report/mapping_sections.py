@@ -7,7 +7,7 @@ from typing import Any
 from utilmap.instruments.form import Form
 from utilmap.instruments.inputs import Input
 from utilmap.mapping.examples import checks_for, example_person, predict_people
-from utilmap.mapping.facts import Topic, cited, facts, value_set_text
+from utilmap.mapping.facts import Topic, cited, facts
 from utilmap.mapping.families.average import Average
 from utilmap.mapping.families.base import Family
 from utilmap.mapping.families.linear import Linear
@@ -41,10 +41,6 @@ _NOTATION = {
     "lnsigma": "lnsigma is the logarithm of a standard deviation.",
     "lnphi": "lnphi is the logarithm of a beta distribution's precision.",
 }
-
-
-def target_text(mapping: Mapping) -> str:
-    return value_set_text(mapping.value_set)
 
 
 def inputs_tables(document: Document, form: Form) -> None:

@@ -18,7 +18,7 @@ def _incredible_ageing(mapping: Mapping) -> str | None:
     person = example_person(mapping, mapping.form(), 0.6)
     if "age" not in person:
         return None
-    younger, older = predict_people(mapping, [person | {"age": age} for age in _AGES]).utility
+    younger, older = predict_people(mapping, [{**person, "age": age} for age in _AGES]).utility
     if abs(older - younger) > _MOST_FOR_FORTY_YEARS:
         return (
             f"For the same answers, the table gives {younger:.3f} at age {_AGES[0]:g} and {older:.3f} at {_AGES[1]:g}"
