@@ -1,19 +1,40 @@
-"""Work that takes over a second shows progress on a terminal, and nowhere else."""
+"""Work that takes over a second shows progress on a terminal, and a caller can follow a study or a trial."""
 
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 DELAY = 1.0
 _detail = ""
+
+# Is told the stage, the steps done in it, and their number. An exception that it raises stops the work.
+Progress = Callable[[str, int, int], object]
+_follower: ContextVar[Progress | None] = ContextVar("follower", default=None)
 
 
 def report(what: str, done: int, total: int) -> None:
     """May be called from anywhere; it shows only inside `working`."""
     global _detail
     _detail = f": {what} {done:,} of {total:,}"
+
+
+def announce(stage: str, done: int, total: int) -> None:
+    """Report it, and tell whoever follows the work."""
+    report(stage, done, total)
+    if progress := _follower.get():
+        progress(stage, done, total)
+
+
+@contextmanager
+def followed_by(progress: Progress | None) -> Iterator[None]:
+    token = _follower.set(progress)
+    try:
+        yield
+    finally:
+        _follower.reset(token)
 
 
 @contextmanager

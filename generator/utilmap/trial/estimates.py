@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from utilmap.errors import DataError
+from utilmap.progress import announce
 from utilmap.rows.options import ReadOptions
 from utilmap.rows.report import ReadingReport, reading_report
 from utilmap.trial.basis import Basis
@@ -48,7 +49,8 @@ def estimates(
     scenarios: Sequence[Scored], frame: pd.DataFrame, design: Design, reading: ReadOptions
 ) -> Iterator[GroupEstimate]:
     header, schedule = design.person_header(frame), None
-    for scored in scenarios:
+    for done, scored in enumerate(scenarios):
+        announce("mapping", done, len(scenarios))
         if design.time:
             followed = follow_up(frame, design, reading, scored.utility, schedule)
             schedule, reported = followed.schedule, converted_by_visit(scored, followed)

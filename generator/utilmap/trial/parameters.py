@@ -11,7 +11,7 @@ from utilmap.errors import DataError
 from utilmap.mapping.mapping import Mapping
 from utilmap.mapping.prediction import BLOCK
 from utilmap.mapping.scope import Variables
-from utilmap.progress import report
+from utilmap.progress import announce
 from utilmap.rows.answers import Answers
 from utilmap.trial.draws import check_draws, covariance_of, first_iterations, parameter_draws
 
@@ -88,7 +88,7 @@ def _changes(
         own = sparse.csr_array(shares[:, at])
         with np.errstate(all="ignore"):
             for number, parameters in enumerate(points):
-                report("draw", number + 1, len(points))
+                announce("draw", number + 1, len(points))
                 sums[number] += own @ mapping.utility(Arrays(parameters), variables)
     if not np.isfinite(sums).all():
         raise DataError(f"Some draws from the covariance matrix of {mapping.id} give no utility. Check that matrix.")

@@ -96,3 +96,17 @@ def test_every_key_that_the_template_offers_is_known(tmp_path):
     plan = read_trial_plan(tmp_path / "trial.toml")
     assert plan.qalys.shift == tomllib.loads(text)["qalys"]["shift"]
     assert plan.reading.join == (str(tmp_path / "adsl.xpt"),)
+
+
+def test_a_trial_reports_its_steps_and_can_be_cancelled_at_the_last_with_nothing_written(tmp_path):
+    stages = []
+
+    def cancel(stage, done, total):
+        stages.append(stage)
+        if stage == "writing" and done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_trial(trial_file(tmp_path, qalys={}), tmp_path / "out", progress=cancel)
+    assert list(dict.fromkeys(stages)) == ["reading", "mapping", "model", "writing"]
+    assert not list(tmp_path.glob("out/*"))

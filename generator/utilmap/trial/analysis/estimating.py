@@ -7,6 +7,7 @@ import numpy as np
 
 from utilmap.catalogue.conversion import convert_means
 from utilmap.errors import FitError, UtilmapError
+from utilmap.progress import announce
 from utilmap.trial.analysis.means import MarginalFit, StateRows
 from utilmap.trial.analysis.plan import StatesPlan, TrialPlan, in_trial_file
 from utilmap.trial.analysis.result import StateAnalysis, StateEstimates
@@ -77,6 +78,7 @@ def _divided(
     notes += [f"No row is in {label}." for label in states.always if label not in base.states]
 
     for scored, own in zip(scenarios[1:], rows[1:], strict=True):
+        announce("scenario", len(division.fits), len(scenarios))
         division.fits.append([])
         for model in (it.fit.model for it in division.fits[0]):
             try:
@@ -92,7 +94,8 @@ def _divided(
 def _base_fits(rows: StateRows, states: StatesPlan, notes: list[str]) -> list[MarginalFit]:
     """A base case that the user chose is never replaced by another model."""
     fits: list[MarginalFit] = []
-    for model in states.models:
+    for done, model in enumerate(states.models):
+        announce("model", done, len(states.models))
         try:
             fits.append(rows.fit(model))
             notes += fits[-1].fit.notes

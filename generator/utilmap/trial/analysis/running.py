@@ -10,6 +10,7 @@ import pandas as pd
 from utilmap.catalogue.conversion import conversion_between
 from utilmap.errors import DataError, MappingError, errors_spelled
 from utilmap.messages import Setting
+from utilmap.progress import announce
 from utilmap.trial.analysis.estimating import estimate_states
 from utilmap.trial.analysis.mapping_use import use_of
 from utilmap.trial.analysis.plan import PopulationPlan, TrialPlan, in_trial_file
@@ -27,6 +28,7 @@ from utilmap.trial.summary import summary_table
 
 def analyse(plan: TrialPlan) -> TrialResult:
     with errors_spelled(in_trial_file):
+        announce("reading", 0, 1)
         design = _design(plan)
         frame, scenarios = _read(plan)
         base, notes = scenarios[0], _cautions(scenarios)
