@@ -1,4 +1,5 @@
 import io
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -76,3 +77,16 @@ def test_a_converted_cohort_names_the_value_set_that_it_is_reported_on(tmp_path)
     result, said = table("summarise", "oks-nhs", "papers.csv", "--cohort", "--report-on", "eq5d-5l-uk", "--draws", 20)
     assert result.loc[0, "value_set"] == "eq5d-5l-uk"
     assert "oks-nhs, on eq5d-5l-uk" in said
+
+
+def test_a_terminal_gets_a_short_table_of_the_same_figures(tmp_path, monkeypatch):
+    (tmp_path / "papers.csv").write_text("trial,oks,oks_sd,mean\nA,20.5,8,x\nB,999,8,x\n")
+    arguments = "summarise", "fitted.json", "trial.csv", "--by", "arm", "--draws", 20
+    second = table(*arguments)[0].iloc[1]
+    monkeypatch.setattr("utilmap.cli.summarise.sys", SimpleNamespace(stdout=SimpleNamespace(isatty=lambda: True)))
+    lines = utilmap_command(*arguments).out.splitlines()
+    figures = [f"{second[name]:.3f}" for name in ("mean", "lower", "upper", "difference")]
+    assert lines[3].replace(" to ", " ").split()[:6] == ["b", "30", *figures]
+    assert max(map(len, lines)) < 80
+    assert "B: invalid" in utilmap_command("summarise", "oks-dakin2013-total", "papers.csv", "--cohort").out
+    assert "Rows scored" in utilmap_command("summarise", "fitted.json", "trial.csv", "--applicability").out

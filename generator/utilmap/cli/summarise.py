@@ -1,5 +1,6 @@
 """`utilmap summarise`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +14,6 @@ from utilmap.cli.shared import (
     MappingArgument,
     Reading,
     SeedOption,
-    TableOutput,
     ValueSetOption,
     deliver,
     reads_data,
@@ -24,6 +24,7 @@ from utilmap.files import refuse_overwriting
 from utilmap.instruments.value_set import ValueSet
 from utilmap.mapping.mapping import Mapping
 from utilmap.progress import working
+from utilmap.report.trial_screen import readable
 from utilmap.rows.reading import arrange
 from utilmap.rows.report import ReadingReport
 from utilmap.trial import summary
@@ -39,7 +40,10 @@ def command(
     data: DataArgument,
     reading: Reading,
     design: dict[str, Any],
-    output: TableOutput = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A .csv or .xlsx file. Without it, a short table, or CSV if piped."),
+    ] = None,
     reference: Annotated[str | None, typer.Option(metavar="GROUP", help="The group that differences are from.")] = None,
     scenario: Annotated[
         list[str] | None, typer.Option(metavar="MAPPING", help="Another mapping to show beside it. Repeatable.")
@@ -81,7 +85,11 @@ def command(
             table = summary.summarise(
                 loaded, data, value_set=value_set, draws=draws, seed=seed, **of_people, **reading.keywords
             )
-    deliver(table, output)
+    if output is None and sys.stdout.isatty():
+        typer.echo(f"{readable(table)}\n")
+        tell("For every column and every digit, add -o and a file's name.")
+    else:
+        deliver(table, output)
     if applicability:
         tell(str(ReadingReport(**table.attrs["reading"])))
     if cohort or applicability:
