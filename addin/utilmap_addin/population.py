@@ -41,7 +41,7 @@ def MAP_SHORTFALL(
     return [[result.expected_qalys, result.absolute, result.proportional, result.weight]]
 
 
-@worksheet_function()
+@worksheet_function(explains=True)
 def MAP_AGE_FACTOR(age: Age, female: Female, years: Years, value_set: NormsOf, workbook: Any = None) -> Cells:
     """What to multiply a utility by, some years after the start, to allow for ageing. On NICE's population norms."""
     times = parse_cells(cells_of(years)).reshape(len(rows_of(years)), -1)

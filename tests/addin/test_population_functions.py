@@ -20,5 +20,5 @@ def test_age_factors_have_the_shape_of_the_years_and_a_blank_is_not_year_0(serve
     [(None, 0.5, 1.0, "eq5d-3l-uk"), (60.0, 50.0, 1.0, "eq5d-3l-uk"), (60.0, 0.5, 1.0, "eq5d-5l-england")],
 )
 def test_a_blank_a_percentage_or_another_value_set_is_an_error(server, arguments):
-    assert server.call("MAP_AGE_FACTOR", *arguments) == "#VALUE!"
+    assert server.call("MAP_AGE_FACTOR", *arguments).startswith("error: ")
     assert server.call("MAP_SHORTFALL", *arguments).startswith("error: ")
