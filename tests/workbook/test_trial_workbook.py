@@ -30,9 +30,9 @@ def trial(tmp_path_factory):
 def assert_follows_the_edits(values, result):
     pooled = result.health_states.estimates[1]
     drawn = pooled.estimates + np.linalg.cholesky(pooled.covariance) @ norm.ppf(np.ravel(DRAW["TRIAL_Uniforms"]))
-    live = [values[f"TRIAL_{name}"] for name in ("Utility_progression_free", "Utility_progressed", "Decrement_event")]
-    assert live == pytest.approx(drawn, abs=1e-9)
-    assert values["TRIAL_NoEvent_progressed"] == pytest.approx(drawn[1] - pooled.events["event"] * drawn[2], abs=1e-9)
+    names = "WithEvents_progression_free", "WithEvents_progressed", "Decrement_event"
+    assert [values[f"TRIAL_{name}"] for name in names] == pytest.approx(drawn, abs=1e-9)
+    assert values["TRIAL_Utility_progressed"] == pytest.approx(drawn[1] - pooled.events["event"] * drawn[2], abs=1e-9)
 
     cohort = {"age": 34.6, "female": 0.2, "value_set": "eq5d-3l-uk"}
     multipliers = values.numbers("TRIAL_AgeMultipliers")
@@ -46,7 +46,7 @@ def test_stored_values_are_the_results_and_ironcalc_agrees(trial):
     result, path = trial
     assert_workbook_rules(path)
     assert_stored_values_true(path, IronCalc(path))
-    assert stored(path).column("TRIAL_Utilities") == pytest.approx(result.states["mean"][:2].tolist())
+    assert stored(path).column("TRIAL_Utilities") == pytest.approx(result.states["mean_without_events"][:2].tolist())
     assert stored(path)["TRIAL_AbsoluteShortfall"] == pytest.approx(result.population.shortfall.absolute)
     assert_follows_the_edits(IronCalc(path, DRAW | COHORT), result)
 

@@ -104,7 +104,7 @@ def decrements_section(document: Document, analysis: StateAnalysis) -> None:
     document.paragraph(
         f"A decrement is the change in utility at a questionnaire marked {listed(own[0].events)}, with the state and "
         "the other terms held. The states' means above already contain the trial's share of such rows. A model that "
-        "applies the decrements itself should use the means with no event, or it counts them twice."
+        "applies the decrements itself takes the means with no event, as the summary and the workbook give them."
     )
     table = _by_state(pd.concat([it.decrements for it in own], ignore_index=True), "event")
     columns = {"Event": _first_of_each(table["event"]), "Model": table["model"].map(MODELS), **counts_of(table)}

@@ -22,8 +22,10 @@ def headlines(result: TrialResult) -> list[Headline]:
     lines = []
     if analysis := result.health_states:
         base = analysis.estimates[0]
-        for state, row in zip(analysis.shown(base.states), base.means.itertuples(), strict=True):
-            lines.append(Headline(f"Utility, {state}", row.mean, row.lower, row.upper))
+        # A decrement is added to a utility that has no event in it.
+        means, words = (base.means_without_events, ", no event") if base.events else (base.means, "")
+        for state, row in zip(analysis.shown(base.states), means.itertuples(), strict=True):
+            lines.append(Headline(f"Utility, {state}{words}", row.mean, row.lower, row.upper))
         for row in base.decrements.itertuples():
             lines.append(Headline(f"Decrement with {row.event}", row.decrement, row.lower, row.upper))
     if result.qalys is not None:

@@ -49,6 +49,16 @@ class StateEstimates:
         means, decrements = np.split(self.estimates, [len(self.states)])
         return means - decrements @ np.array(list(self.events.values()))
 
+    @property
+    def means_without_events(self) -> pd.DataFrame:
+        """`mean` and its interval, by state."""
+        states = len(self.states)
+        weights = np.hstack([np.eye(states), -np.tile(list(self.events.values()), (states, 1))])
+        variances = (weights @ self.covariance @ weights.T).diagonal()
+        # With the degrees of freedom of the state's own mean, which is most of it.
+        noise = (self.noise / self.covariance.diagonal() ** 2)[:states] * variances**2
+        return pd.DataFrame({"mean": self.without_events} | interval(self.without_events, variances, noise))
+
     def _table(self, header: str, estimate: str) -> pd.DataFrame:
         columns = {"mapping": self.mapping, "model": self.fit.model, header: self.names}
         counts = {"people": self.people, "rows": self.rows, estimate: self.estimates}

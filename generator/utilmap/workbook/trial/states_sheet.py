@@ -110,11 +110,12 @@ class StatesSheet:
         note = "Point your model at the live values. For PSA, point the uniform numbers at its random numbers."
         if self.base.events:
             note += (
-                " A state's live value already has the trial's share of events in it. If your model applies the "
-                "decrements itself, use the column with no event, or they are counted twice."
+                " A state's live value is its utility with no event, to which your model adds the decrements. If it "
+                "has no events of its own, use the next column, which holds the trial's share of them, as the "
+                "estimate does."
             )
         self.blocks.heading("Utilities for the model", note)
-        second = "Live, with no event" if self.base.events else "Rows"
+        second = "Live, with events" if self.base.events else "Rows"
         headers = ["State", "Live value", second, "Estimate", "Standard error", "People", "Uniform number"]
         self.live, self.second, self.means, self.errors, self.people, self.uniforms = self._table(self.size, *headers)
         self.sheet.put(self.live.row - 1, len(headers), "Names of the live cells", styles.HEADER, span=3)
@@ -283,18 +284,16 @@ class StatesSheet:
             if is_state:
                 draw = limited(f"IF({self.order.local}=1,{ordered.cell(at).local},{draw})")
             chosen = f"IF({self.psa.local}=1,{draw},{self.means.cell(at).local})"
-            self._put(live, f'IF({self.status.local}="ok",{chosen},NA())', base.estimates[at], result)
-            named = {f"Utility_{name}" if is_state else f"Decrement_{name}": live}
+            formula, value = f'IF({self.status.local}="ok",{chosen},NA())', base.estimates[at]
+            named, second = {f"Utility_{name}" if is_state else f"Decrement_{name}": live}, self.second.cell(at)
             if not base.events:
-                self._put(self.second.cell(at), self.shares[at], base.rows[at], styles.NUMBER)
+                self._put(second, self.shares[at], base.rows[at], styles.NUMBER)
             elif is_state:
-                self._put(
-                    self.second.cell(at),
-                    limited(live.local + events),
-                    np.clip(base.without_events[at], *limits),
-                    result,
-                )
-                named[f"NoEvent_{name}"] = self.second.cell(at)
+                # A model that takes the whole live column must count each event once.
+                self._put(second, formula, value)
+                named[f"WithEvents_{name}"] = second
+                formula, value = limited(second.local + events), np.clip(base.without_events[at], *limits)
+            self._put(live, formula, value, result)
             self._name(**named)
             listed = "\n".join(self.prefix + it for it in named)
             self.sheet.put(live.row, self.uniforms.column + 1, listed, styles.NOTE | {"font_size": 9}, span=3)
