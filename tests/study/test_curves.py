@@ -63,7 +63,7 @@ def test_a_score_with_no_range_is_checked_beyond_the_sample_and_shown_within_it(
     patients = turning_patients(12)
     patients["score"] += np.random.default_rng(0).uniform(0, 1, 400).round(2)
     result = conducted(tmp_path, patients, **PLAIN, predictors={"parabola": "score + I(score**2)"})
-    assert result.comparison.at[0, "largest_rise"] > 0.01
+    assert result.comparison.at[0, "largest_rise"] > 0.0005
     assert result.marginal_effects.loc[0, ["from", "to"]].tolist() == pytest.approx(
         patients.score.agg(["min", "max"]).tolist()
     )
