@@ -41,7 +41,7 @@ def test_a_term_that_rests_on_one_person_does_not_spoil_a_robust_covariance(fram
     frame = frame.assign(person=frame.index // 2, rare=1 * (frame.index == 9))
     fitted = fit(frame, "u ~ C(pain) + x + rare", model, cluster="person")
     assert list(fitted.parameters)[-2:] == ["mean/pain=5,6", "mean/x"]
-    assert "mean/pain=6" in fit(frame, "u ~ C(pain) + x + rare").parameters
+    assert "mean/pain=6" in fit(frame, "u ~ C(pain) + x + rare", cluster=False).parameters
 
 
 def test_two_rare_levels_that_differ_by_one_person_leave_a_usable_robust_covariance(frame):

@@ -47,3 +47,27 @@ def test_a_nine_among_an_items_answers_stops_the_fit():
     knees.loc[:29, "oks_pain"] = 9
     with pytest.raises(utilmap.DataError, match="oks_pain is 9 in 30 row"):
         utilmap.fit(knees, "eq5d ~ oks_pain", value_set="eq5d-3l-uk")
+
+
+@pytest.mark.parametrize(
+    ("levels", "is_code"),
+    [
+        ([55, 65, 75, 99], True),
+        ([65, 75, 85, 95, 99], True),
+        ([-9, 0, 2, 4], True),
+        ([0, 0.5, 1, 1.5, 9], True),
+        ([1, 2, 3, 4, 5, 6, 7, 9], True),
+        ([0, 33, 66, 99], False),
+        ([0, 2, 6, 9], False),
+        ([0, 3, 6, 24], False),
+    ],
+)
+def test_a_code_is_not_taken_for_a_level(levels, is_code):
+    knees = simulated_knees(400).assign(x=np.resize(levels, 400))
+    if not is_code:
+        assert utilmap.fit(knees, "eq5d ~ C(x)", value_set="eq5d-3l-uk").n == 400
+        return
+    with pytest.raises(utilmap.DataError, match="levels of x jump"):
+        utilmap.fit(knees, "eq5d ~ C(x)", value_set="eq5d-3l-uk")
+    code = max(levels, key=abs)
+    assert utilmap.fit(knees, "eq5d ~ C(x)", value_set="eq5d-3l-uk", missing=code).n == (knees.x != code).sum()

@@ -145,13 +145,10 @@ def test_a_code_for_all_columns_is_missing_only_where_it_is_no_answer(knee):
         fit(knee, formula)
 
 
-def test_a_value_beyond_the_sample_by_over_a_quarter_of_its_width_is_invalid():
+def test_a_value_beyond_the_sample_by_over_a_tenth_of_its_width_is_invalid():
     hip = simulated_knees().eval("hr = oks / 10").query("hr >= 0.8")
-    assert verdicts(fit(hip, "eq5d ~ hr"), hip, hr=[1.2, 0.5, 5.8, 5.81, 12]) == [
-        "ok",
-        *["caution"] * 2,
-        *["invalid"] * 2,
-    ]
+    found = verdicts(fit(hip, "eq5d ~ hr"), hip, hr=[1.2, 0.5, 5.2, 5.21, 12])
+    assert found == ["ok", "caution", "caution", "invalid", "invalid"]
     assert verdicts(fit(hip, "eq5d ~ hr", ranges={"hr": (0, 4.8)}), hip, hr=[0, 4.9]) == ["caution", "invalid"]
     with pytest.raises(FitError, match="`ranges` names ohs"):
         fit(hip, "eq5d ~ hr", ranges="ohs=0:48")
@@ -265,11 +262,45 @@ def test_utilities_inside_the_gap_are_pointed_out_by_a_model_that_ignores_it():
     promis = simulated_survey()
     right, wrong = (utilmap.fit(promis, "eq5d ~ pf", value_set=it) for it in ("eq5d-5l-uk", "eq5d-3l-uk"))
     assert "lie between 0.883 and 1" in " ".join(wrong.estimation.notes)
-    assert not right.estimation.notes
+    assert "lie between" not in " ".join(right.estimation.notes)
 
 
-@pytest.mark.parametrize(("visits", "cluster", "said"), [(2, None, True), (2, "id", False), (1, None, False)])
-def test_errors_that_ignore_a_repeated_id_are_pointed_out(visits, cluster, said):
-    frame = simulated_knees(200).assign(id=np.arange(200) // visits)
-    fitted = utilmap.fit(frame, "eq5d ~ oks", value_set="eq5d-3l-uk", cluster=cluster)
-    assert ("Values of id repeat" in fitted.summary()) == said
+def test_an_id_that_repeats_is_the_cluster_unless_that_is_refused():
+    frame = simulated_knees(200).iloc[np.arange(400) // 2].assign(id=np.arange(400) // 2)
+    unasked, asked, refused = (fit(frame, "eq5d ~ oks", cluster=it) for it in (None, "id", False))
+    assert unasked.standard_errors == asked.standard_errors
+    assert "Values of id repeat" in unasked.summary()
+    assert refused.standard_errors == fit(frame.assign(id=range(400)), "eq5d ~ oks").standard_errors
+    assert asked.standard_errors["mean/oks"] > 1.2 * refused.standard_errors["mean/oks"]
+    assert "400 observations in 205 clusters" in fit(frame.assign(id=frame.id.where(frame.id > 4))).sample.description
+    with pytest.raises(FitError, match="cluster=False"):
+        fit(frame, covariance="classical")
+
+
+def test_a_questionnaire_that_the_headers_show_gives_its_columns_their_ranges(knee):
+    middling = knee.query("10 < oks < 40 and oks_pain < 4")
+    fitted = fit(middling, "eq5d ~ oks + oks_pain")
+    assert verdicts(fitted, middling, oks=[0, 48, 49, -1]) == ["caution", "caution", "invalid", "invalid"]
+    assert verdicts(fitted, middling, oks_pain=[2, 4, 2.5, 5]) == ["ok", "caution", "invalid", "invalid"]
+    assert "oks was recognised as part of Oxford Knee Score" in fitted.summary()
+
+
+@pytest.mark.parametrize("other", ["60 - oks", "48 - oks", "oks * 2"])
+def test_a_score_on_another_scale_is_not_taken_for_the_questionnaires(knee, other):
+    assert "recognised" not in fit(knee.eval(f"oks = {other}")).summary()
+
+
+def test_an_unknown_item_takes_whole_numbers_and_an_unknown_score_no_code_below_zero(knee):
+    own = knee.eval("q1 = oks_pain + 1").eval("total = oks * 2")[["eq5d", "q1", "total"]]
+    fitted = fit(own, "eq5d ~ q1 + total")
+    assert verdicts(fitted, own, q1=[1, 5, 2.5, 0, 6]) == ["ok", "ok", "invalid", "invalid", "invalid"]
+    assert verdicts(fitted, own, total=[30.5, -1, -9]) == ["ok", "invalid", "invalid"]
+    assert verdicts(fit(own, "eq5d ~ q1", ranges="q1=1:5"), own, q1=[2.5]) == ["ok"]
+
+
+def test_default_membership_follows_health_and_not_a_centre(knee):
+    centres = np.random.default_rng(0).integers(1, 5, len(knee))
+    knee = knee.assign(centre=centres, town=np.array(list("-ABCD"))[centres[::-1]])
+    knee["walking"] = np.array(["never", "rarely", "at times", "mostly", "always"])[knee.oks_walking]
+    fitted = fit(knee, "eq5d ~ oks + walking + C(centre) + town + age", "aldvmm", starts=2)
+    assert "membership follows oks, walking." in fitted.summary()

@@ -10,7 +10,7 @@ import typer
 
 from utilmap import progress
 from utilmap.cli.shared import DataArgument, JsonOption, Reading, SeedOption, reads_data, tell
-from utilmap.errors import OutputError
+from utilmap.errors import FitError, OutputError
 from utilmap.estimation.registry import MODELS, OptionHelp, find_model, options_of, resolve_options
 from utilmap.files import refuse_overwriting
 
@@ -59,7 +59,12 @@ def command(
     ],
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Save the mapping in this .json file.")] = None,
     as_json: JsonOption = False,
-    cluster: Annotated[str | None, typer.Option(metavar="COLUMN", help="Rows that share it are one person's.")] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Rows that share it are one person's. Default: the id.")
+    ] = None,
+    no_cluster: Annotated[
+        bool, typer.Option("--no-cluster", help="Take each row for a different person, though an id repeats.")
+    ] = False,
     weights: Annotated[str | None, typer.Option(metavar="COLUMN", help="Sampling weights.")] = None,
     instrument: Annotated[
         str | None, typer.Option(metavar="ID", help="The questionnaire whose items or scores the formula names.")
@@ -80,6 +85,8 @@ def command(
 ) -> None:
     """Fit a mapping to your own data, and print its summary."""
     resolve_options(find_model(model), options)
+    if cluster and no_cluster:
+        raise FitError("Give --cluster or --no-cluster, not both.")
     refuse_overwriting(output, data, *reading.options.files)
     if output and (output.suffix.lower() != ".json" or not output.parent.is_dir()):
         raise OutputError(f"Cannot write {output}: a mapping is saved as a .json file, in a folder that exists.")
@@ -91,7 +98,7 @@ def command(
             formula[0] if len(formula) == 1 else formula,
             model,
             value_set=value_set,
-            cluster=cluster,
+            cluster=False if no_cluster else cluster,
             weights=weights,
             instrument=instrument,
             ranges=ranges,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 from utilmap.catalogue.loading import load
 from utilmap.errors import FitError
@@ -19,7 +19,6 @@ from utilmap.mapping.mapping import Mapping
 from utilmap.messages import Setting
 from utilmap.rows.options import KEYWORDS, ReadOptions
 from utilmap.rows.reading import Data
-from utilmap.rows.report import ReadingReport
 
 
 def fit(
@@ -28,7 +27,7 @@ def fit(
     model: str = "ols",
     *,
     value_set: Any = None,
-    cluster: str | None = None,
+    cluster: str | Literal[False] | None = None,
     weights: str | None = None,
     instrument: str | None = None,
     ranges: Any = None,
@@ -41,6 +40,7 @@ def fit(
     """Fit `model` to the complete rows of `frame`, a DataFrame or a file's path.
 
     `cluster` and `weights` name columns, and `ranges` gives columns' possible values, as in {"oks": (0, 48)}.
+    An id that repeats is the cluster unless another is named; `cluster=False` takes each row for a person.
     `start_from` gives a mixture starting values: a mapping, its file, or parameters by name.
     Other keywords are the model's options, such as `components`, or those for reading a table, such as `missing`.
     """
@@ -50,7 +50,7 @@ def fit(
         frame,
         formula,
         value_set=value_set,
-        cluster=cluster,
+        cluster=True if cluster is None else cluster,
         weights=weights,
         instrument=instrument,
         ranges=ranges,
@@ -61,19 +61,7 @@ def fit(
     if start_from is not None:
         problem = replace(problem, start_values=_start_values(start_from, settings))
     with one_thread():
-        estimate = run(problem, model, options)
-        if cluster is None and estimate.covariance is not None:
-            estimate.notes += _repeated_people(problem.reading)
-        return as_mapping(problem, estimate, id, title)
-
-
-def _repeated_people(reading: ReadingReport | None) -> list[str]:
-    if reading is None or not reading.id_column or reading.people in (0, reading.rows):
-        return []
-    return [
-        f"Values of {reading.id_column} repeat, but each row was taken for a different person. If people have several "
-        f"rows, the standard errors and PSA are too narrow: fit again, clustered by {reading.id_column}."
-    ]
+        return as_mapping(problem, run(problem, model, options), id, title)
 
 
 def _start_values(given: Mapping | PathLike | dict[str, float], options: ModelOptions) -> dict[str, float]:

@@ -9,8 +9,8 @@ import numpy as np
 from utilmap.algebra.namespace import DECIMALS
 from utilmap.errors import FitError
 from utilmap.estimation.against_ols import remarks_against_ols
+from utilmap.estimation.data.accepted import accepted
 from utilmap.estimation.data.problem import Problem
-from utilmap.estimation.data.variables import UNKNOWN
 from utilmap.estimation.draw_drift import require_steady_draws
 from utilmap.estimation.estimate import Estimate
 from utilmap.estimation.importance import importance
@@ -26,9 +26,6 @@ from utilmap.mapping.usage import usage_of
 from utilmap.messages import Setting
 from utilmap.rows.report import ReadingReport
 from utilmap.schema import validated
-
-# Where a column's possible range is unknown, a value is invalid beyond the sample's range by this share of it.
-MARGIN = 0.25
 
 
 class FittedMapping(Mapping):
@@ -76,6 +73,8 @@ def as_mapping(problem: Problem, estimate: Estimate, id: str | None = None, titl
     inputs = [entry for entry in problem.glossary.inputs.values() if set(entry.variables) & set(used)]
     source = instrument.title if instrument else _listed([entry.label or entry.name for entry in inputs])
     notes = [*problem.notes, *estimate.notes, *(_legend(entry) for entry in inputs if entry.kind == "category")]
+    covariates = [accepted(entry, problem, entry.name in as_levels) for entry in inputs]
+    notes += [note for _, said in covariates for note in said]
     if problem.formula.parts > model.parts:
         notes.append(f"{model.name} uses only the first {model.parts} of the formula's {problem.formula.parts} parts.")
     if inside := len(problem.inside_gap):
@@ -94,7 +93,7 @@ def as_mapping(problem: Problem, estimate: Estimate, id: str | None = None, titl
         "provenance": "Fitted with utilmap.",
         "notes": [*estimate.cautions, *remarks_against_ols(problem, estimate, used)],
         "instrument": instrument,
-        "covariates": [_with_range(entry, problem, entry.name in as_levels) for entry in inputs],
+        "covariates": [entry for entry, _ in covariates],
         "value_set": problem.target.value_set,
         "model": estimate.model,
         "parameters": parameters,
@@ -142,23 +141,6 @@ def _uncertainty(problem: Problem, estimate: Estimate) -> dict:
     require_steady_draws(problem, estimate, root)
     errors = dict(zip(names, np.sqrt(matrix.diagonal()).tolist(), strict=True))
     return {"covariance": {"names": names, "matrix": matrix.tolist()}, "standard_errors": errors}
-
-
-def _with_range(entry: Input, problem: Problem, as_levels: bool) -> Input:
-    if entry.kind not in ("level", "number"):
-        return entry
-    values, kind = problem.values[entry.name], "number"
-    low, high = float(values.min()), float(values.max())
-    if as_levels:
-        levels = [level for group in problem.levels[entry.name] for level in group]
-        kind, low, high = "level", min(levels), max(levels)
-    elif entry.high != UNKNOWN:
-        low, high = entry.low, entry.high
-    elif ((values == 0) | (values == 1)).all():
-        kind = "level"
-    else:
-        low, high = round(low - MARGIN * (high - low), DECIMALS), round(high + MARGIN * (high - low), DECIMALS)
-    return entry.model_copy(update={"kind": kind, "low": float(low), "high": float(high)})
 
 
 def _sample(problem: Problem, used: Sequence[str]) -> dict:

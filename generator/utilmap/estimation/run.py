@@ -12,6 +12,7 @@ import numpy as np
 from utilmap.algebra.arrays import Arrays
 from utilmap.errors import FitError
 from utilmap.estimation.data.equations import DIMENSIONS
+from utilmap.estimation.data.health import measures_of_health
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.estimate import Estimate
 from utilmap.estimation.models import Model
@@ -68,6 +69,11 @@ def run_with_scores(
         response=chosen.response and (problem.response or not chosen.direct),
     )
     _require_suitable(problem, settings)
+    if chosen.parts > 1 and problem.formula.parts == 1:
+        followed = measures_of_health(problem, problem.variables("membership"))
+        problem = problem.with_equation(
+            "membership", (it for it in problem.equations["membership"] if it[0].variable in followed)
+        )
     fit: Callable[[Problem], Estimate] = partial(_estimated, chosen, settings)
     for wrapper in _wrappers(settings):
         fit = partial(resolve_name(f"{__package__}.wrappers.{wrapper}:wrap"), options=settings, inner=fit)
@@ -128,4 +134,9 @@ def _require_suitable(problem: Problem, options: ModelOptions) -> None:
     if not problem.response and len({problem.formula.equations[name] for name in DIMENSIONS}) > 1:
         raise FitError(f"{problem.model} has one equation for the utility. Five formulas are for response mapping.")
     if problem.robust and isinstance(options, ErrorOptions) and options.covariance == "classical":
-        raise FitError("Classical errors are wrong with clusters or weights. Leave out ", Setting("covariance"), ".")
+        raise FitError(
+            "Classical errors are wrong with clusters or weights. Leave out ",
+            Setting("covariance"),
+            *([] if problem.weighted else [", or if each row is a different person give ", Setting("cluster", False)]),
+            ".",
+        )

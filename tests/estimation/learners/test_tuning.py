@@ -6,6 +6,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import utilmap
 from tests.support.learners import KINDS, QUICK, learner_fit, learner_frame, learner_problem
+from tests.support.simulated_surveys import simulated_knees
 from utilmap.errors import FitError
 from utilmap.estimation.fitted import as_mapping
 from utilmap.estimation.learners.cart import held_out_errors
@@ -92,6 +93,16 @@ def test_the_hybrid_is_aldvmm_on_the_people_that_selection_never_saw():
     assert np.allclose(estimate.covariance, alone.covariance)
     assert mapping.why_no_psa is None
     assert mapping.log_likelihood is None
+
+
+def test_a_hybrid_on_few_people_keeps_enough_items_to_tell_the_worst_apart():
+    knees = simulated_knees(2300)
+    few, others = knees[:300], knees[300:]
+    formula = "eq5d ~ " + " + ".join(f"C({name})" for name in knees if name.startswith("oks_"))
+    fitted = utilmap.fit(few, formula, "hybrid", value_set="eq5d-3l-uk", inner_folds=3, cluster=False)
+    worst = others.nsmallest(200, "oks")
+    assert len(fitted.usage.variables) > 5
+    assert fitted.predict(worst).mapped_utility.mean() == pytest.approx(worst.eq5d.mean(), abs=0.1)
 
 
 def test_a_product_that_the_hybrid_keeps_brings_both_its_items():

@@ -21,7 +21,7 @@ def knees():
 )
 def test_predictions_are_stretched_to_the_observed_moments_and_capped(knees, model, left, tmp_path):
     formula, observed = f"{left} ~ oks + age", knees["eq5d"]
-    plain = predict(problem := prepare(knees, formula, value_set="eq5d-3l-uk"), run(problem, model))
+    plain = predict(problem := prepare(knees, formula, value_set="eq5d-3l-uk", cluster="id"), run(problem, model))
     expected = observed.mean() + observed.std() / plain.std(ddof=1) * (plain - plain.mean())
     utilmap.fit(knees, formula, model=model, value_set="eq5d-3l-uk", equate=True).save(tmp_path / "equated.json")
     equated = utilmap.load(tmp_path / "equated.json")

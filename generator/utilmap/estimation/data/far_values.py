@@ -41,6 +41,27 @@ def refuse_far_values(name: str, values: np.ndarray) -> None:
         raise _refusal(name, ascending[negative][::-1], ascending[~negative])
 
 
+def refuse_far_levels(name: str, levels: np.ndarray, spaced: bool) -> None:
+    """For a category's levels, in order. They are `spaced` like 55, 65 and 75, or else a run that may lack a few."""
+    steps = np.diff(levels)
+    jumps = np.zeros(len(steps), bool) if spaced else steps > 2
+    for end, others in ((0, steps[1:]), (-1, steps[:-1])) if len(steps) > 1 else ():
+        is_code = _all_codes(levels[[end]]) or levels[end] in (-1, 9)
+        # Such a level is real if it keeps the others' pace, as in 0, 33, 66 and 99, or in months 0, 2, 6 and 9.
+        out_of_step = steps[end] > others.max() or (len(others) > 1 and np.ptp(others) == 0 and steps[end] != others[0])
+        jumps[end] |= is_code and out_of_step
+    if jumps.any():
+        at = np.where(jumps, steps, 0).argmax()
+        raise DataError(
+            f"The levels of {name} jump from {levels[at]:g} to {levels[at + 1]:g}. If one stands for no answer, "
+            "declare it with ",
+            Setting("missing"),
+            ". Otherwise give the possible levels with ",
+            Setting("ranges", {name: "LOW:HIGH"}),
+            ".",
+        )
+
+
 def _all_codes(values: np.ndarray) -> bool:
     return all(_CODE.fullmatch(number_text(value)) for value in np.unique(values))
 

@@ -26,6 +26,24 @@ def best_ends(problem: Problem, variables: Iterable[str]) -> tuple[dict[str, End
     return ends, [f"{note}{', '.join(inferred)}."] if inferred else []
 
 
+def measures_of_health(problem: Problem, variables: Iterable[str]) -> list[str]:
+    """The instrument's items and scores, and others that follow utility closely, as weight or a centre does not."""
+    closeness, inputs = {it: _closeness(problem, it) for it in variables}, problem.inputs
+    # Where even the closest is far from utility, those near it are the questionnaire.
+    least = min(LEAST_CORRELATION, max(closeness.values(), default=0) / 2)
+    return [it for it in closeness if inputs[it].best or closeness[it] >= least]
+
+
+def _closeness(problem: Problem, variable: str) -> float:
+    if variable not in problem.glossary.unordered:
+        return abs(correlation_with_utility(problem, variable))
+    # Words have no order, so it is the correlation with their own mean utilities, less what chance would give.
+    levels = problem.values[variable].astype(np.intp)
+    counts, totals = np.bincount(levels), np.bincount(levels, problem.y - problem.y.mean())
+    explained = (totals**2 / np.maximum(counts, 1)).sum() / (problem.y.var() or 1) - (np.count_nonzero(counts) - 1)
+    return float(np.sqrt(max(explained, 0) / problem.n))
+
+
 def correlation_with_utility(problem: Problem, variable: str) -> float:
     values = problem.values[variable]
     return float(np.corrcoef(values, problem.y)[0, 1]) if np.ptp(values) and np.ptp(problem.y) else 0.0

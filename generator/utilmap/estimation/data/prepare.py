@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from utilmap.errors import DataError, FitError
 from utilmap.estimation.data.equations import DIMENSIONS
@@ -13,6 +14,7 @@ from utilmap.estimation.data.far_values import refuse_far_values
 from utilmap.estimation.data.formula import ModelFormula, read_formula
 from utilmap.estimation.data.outcome import LeftSide, add_outcome, in_dimension_order
 from utilmap.estimation.data.problem import Problem, renumbered
+from utilmap.estimation.data.recognition import repeating_id
 from utilmap.estimation.data.target import find_target
 from utilmap.estimation.data.variables import UNKNOWN, GlossaryBuilder, read_ranges
 from utilmap.instruments import built_in
@@ -33,7 +35,7 @@ def prepare(
     formula: str | Sequence[str],
     *,
     value_set: Any,
-    cluster: str | None = None,
+    cluster: str | bool | None = None,
     weights: str | None = None,
     instrument: str | Instrument | None = None,
     ranges: Any = None,
@@ -42,7 +44,10 @@ def prepare(
     also: Sequence[str] = (),
     reading: ReadOptions | None = None,
 ) -> Problem:
-    """`also` lists further right-hand sides, whose columns are read too; `dimensions`, those beside a utility."""
+    """`also` lists further right-hand sides, whose columns are read too; `dimensions`, those beside a utility.
+
+    A `cluster` of True stands for the table's id, if that repeats.
+    """
     if not isinstance(seed, Integral) or seed < 0:
         raise FitError(f"The seed must be a whole number from 0, not {seed!r}.")
     target, typed = find_target(value_set), in_dimension_order(read_formula(formula))
@@ -63,7 +68,7 @@ def prepare(
     wanted = list(dict.fromkeys(builder.glossary.variables.values()))
     answers = read_frame(forms_for(wanted, instrument, list(builder.glossary.inputs.values())), frame, builder.options)
     weight = _weights(answers, builder.glossary.variable(weights)) if weights else np.ones(len(frame))
-    people = people_in(frame, cluster, builder.options)
+    cluster, people, about_people = _people(frame, cluster, builder.options)
     utility = outcome.utilities(answers)
     usable = answers.complete & (weight > 0) & np.isfinite(utility) & (people >= 0)
     notes = _account_for(answers, usable, builder.options)
@@ -91,7 +96,7 @@ def prepare(
         weighted=bool(weights),
         dropped=len(frame) - len(rows),
         missing=missing | ({cluster: int((people < 0).sum())} if cluster else {}),
-        notes=(*notes, *_settings(outcome, cluster, weights)),
+        notes=(*notes, *about_people, *_settings(outcome, weights)),
         reading=reading_report(frame, answers, builder.options, cluster),
         seed=int(seed),
     )
@@ -118,6 +123,19 @@ def _add_predictors(builder: GlossaryBuilder, formulas: Sequence[ModelFormula]) 
         known = ", ".join(part.name for part in [*glossary.instrument.scores, *glossary.instrument.items])
         raise FitError(f"The formula uses no item or score of {glossary.instrument.id}. They are: {known}.")
     return {glossary.variables[key] for key in inside_c} - {"female", "male"}
+
+
+def _people(
+    frame: pd.DataFrame, cluster: str | bool | None, options: ReadOptions
+) -> tuple[str | None, np.ndarray, list[str]]:
+    """The column that was taken, each row's person (-1 leaves the row out), and a note."""
+    header = repeating_id(frame, options) if cluster is True else cluster or None
+    people = people_in(frame, header, options)
+    if header is None or cluster is not True:
+        return header, people, [f"Rows are clustered by {header}."] if header else []
+    # An id that nobody asked for costs no row: one without it is a person.
+    people = np.where(people < 0, people.max() + np.cumsum(people < 0), people)
+    return header, people, [f"Values of {header} repeat, so rows that share one are clustered as one person's."]
 
 
 def _weights(answers: Answers, name: str) -> np.ndarray:
@@ -156,7 +174,6 @@ def _account_for(answers: Answers, usable: np.ndarray, options: ReadOptions) -> 
     return notes
 
 
-def _settings(outcome: LeftSide, cluster: str | None, weights: str | None) -> list[str]:
+def _settings(outcome: LeftSide, weights: str | None) -> list[str]:
     notes = [] if outcome.utility else ["Utilities were computed from the five dimensions."]
-    notes += [f"Rows are clustered by {cluster}."] if cluster else []
     return [*notes, f"Rows carry the sampling weights in {weights}."] if weights else notes

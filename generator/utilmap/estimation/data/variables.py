@@ -11,6 +11,7 @@ import pandas as pd
 
 from utilmap.errors import DataError, FitError
 from utilmap.estimation.data.equations import MOST_PARAMETERS, Effect, Equation, Factor, Groups
+from utilmap.estimation.data.far_values import refuse_far_levels
 from utilmap.estimation.data.formula import ModelFormula
 from utilmap.instruments.inputs import SEX_HEADERS, Input
 from utilmap.instruments.instrument import Instrument
@@ -34,6 +35,7 @@ class Glossary:
     """The variables of one table. It holds nothing of any row."""
 
     instrument: Instrument | None
+    headers: tuple[str, ...]
     # By the formula's name for it, without case or punctuation.
     variables: dict[str, str] = field(default_factory=dict)
     # The inputs beyond the instrument's, by name.
@@ -59,7 +61,7 @@ class Glossary:
         return equations if formula.parts > 1 else equations | {"membership": self.severity(equations["mean"])}
 
     def severity(self, mean: Equation) -> Equation:
-        """A mixture's membership where the formula gives none: each of the mean's variables but age and sex, once."""
+        """Each of the mean's variables but age and sex, once. Default membership follows those that measure health."""
         variables = dict.fromkeys(factor.variable for effect in mean for factor in effect)
         return tuple(
             (Factor(variable, "levels" if self.is_category(variable) else "number"),)
@@ -120,7 +122,7 @@ class GlossaryBuilder:
     ) -> None:
         """`ages` are those that the target is for, where it is not for adults."""
         self.frame, self.headers, self.options = frame, list(frame.columns), options
-        self.glossary = Glossary(instrument)
+        self.glossary = Glossary(instrument, tuple(map(str, self.headers)))
         self.ranges = {plain(name): limits for name, limits in ranges.items()}
         self.ages = dict(zip(("low", "high"), ages, strict=True)) if ages else {}
         self.unused_ranges = {plain(name): name for name in ranges}
@@ -242,19 +244,9 @@ class GlossaryBuilder:
         seen = np.unique(np.append(numbers, [code for code in codes if numbers.min() < code < numbers.max()]))
         whole = seen[seen == np.floor(seen)]
         steps = np.diff(whole)
-        if np.mean(numbers != np.floor(numbers)) > _MOST_TYPING_ERRORS or (len(steps) and steps.min() > 1):
-            return [number_text(number) for number in seen]
-        if (steps > 2).any():
-            at = steps.argmax()
-            raise DataError(
-                f"The levels of {name} jump from {whole[at]:g} to {whole[at + 1]:g}. If one stands for no answer, "
-                "declare it with ",
-                Setting("missing"),
-                ". Otherwise give the possible levels with ",
-                Setting("ranges", {name: "LOW:HIGH"}),
-                ".",
-            )
-        return []
+        spaced = np.mean(numbers != np.floor(numbers)) > _MOST_TYPING_ERRORS or (len(steps) and steps.min() > 1)
+        refuse_far_levels(name, seen if spaced else whole, bool(spaced))
+        return [number_text(number) for number in seen] if spaced else []
 
     def _labels(self, name: str, numbers: np.ndarray) -> list[str]:
         cells = self.frame.iloc[:, self.position(name)][~np.isnan(numbers)]

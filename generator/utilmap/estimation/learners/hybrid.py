@@ -20,6 +20,8 @@ from utilmap.estimation.run import run
 
 # The selection stops before the mixture would have fewer rows than this for each coefficient of its means.
 ROWS_A_COEFFICIENT = 15
+# Where that leaves room for under this share of the formula's coefficients, the mixture is shrunk instead.
+_LEAST_ROOM = 0.5
 
 
 def estimate(problem: Problem, options: HybridOptions) -> Estimate:
@@ -27,16 +29,17 @@ def estimate(problem: Problem, options: HybridOptions) -> Estimate:
 
 
 def _hybrid(problem: Problem, options: HybridOptions, equation: str, _: np.ndarray) -> Estimate:
+    choosing = random_groups(problem, 2) == 0
+    room = np.count_nonzero(~choosing) // (ROWS_A_COEFFICIENT * options.components)
+    # So little room would hold only an item or two, which cannot tell the ill from the very ill.
+    shrink = bool(room < _LEAST_ROOM * column_count(problem.equations[equation], problem.levels))
     if options.interactions:
         problem = problem.with_equation(equation, _with_products(problem))
-    choosing = random_groups(problem, 2) == 0
-    fitting = problem.take(~choosing)
-    room = fitting.n // (ROWS_A_COEFFICIENT * options.components)
-    chosen = _chosen_effects(problem.take(choosing), options, room)
-    fitting = fitting.with_equation(equation, chosen)
+    chosen = _chosen_effects(problem.take(choosing), options, None if shrink else room)
+    fitting = problem.take(~choosing).with_equation(equation, chosen)
     if problem.formula.parts == 1:
         fitting = fitting.with_equation("membership", problem.glossary.severity(chosen))
-    handed_on = options.model_dump(include=set(MixtureOptions.model_fields) - {"equate"})
+    handed_on = options.model_dump(include=set(MixtureOptions.model_fields) - {"equate"}) | {"shrink": shrink}
     try:
         mixture = run(fitting, "aldvmm", handed_on, covariance=problem.wants_covariance)
     except FitError as error:
@@ -63,16 +66,18 @@ def _with_products(problem: Problem) -> Equation:
     return (*written, *(it for it in products if frozenset(factor.variable for factor in it) not in pairs))
 
 
-def _chosen_effects(problem: Problem, options: HybridOptions, room: int) -> Equation:
+def _chosen_effects(problem: Problem, options: HybridOptions, room: int | None) -> Equation:
+    """With no limit of `room`, all that the best penalty keeps."""
     candidates = candidates_of(learner_design(problem, "mean"), interactions=False)
     offered = well_supported(candidates.columns, problem.people)
     lasso = Lasso(candidates.columns[:, offered], disutility(problem), problem.weights, "poisson")
-    smallest = lasso.tune(inner_folds(problem, options.inner_folds)).sparsest_as_good
+    tuning = lasso.tune(inner_folds(problem, options.inner_folds))
+    smallest = tuning.best if room is None else tuning.sparsest_as_good
     chosen: Equation = ()
     for penalty in lasso.penalties[lasso.penalties >= smallest]:
         kept = {candidates.effects[at] for at in offered[lasso.fit(penalty, ROUGHLY).coefficients != 0]}
         effects = tuple(it for it in problem.equations["mean"] if any(_is_part(it, whole) for whole in kept))
-        if chosen and column_count(effects, problem.levels) > room:
+        if chosen and room is not None and column_count(effects, problem.levels) > room:
             break
         chosen = effects
     return chosen

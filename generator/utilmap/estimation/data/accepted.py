@@ -1,0 +1,48 @@
+"""Which values a fitted mapping accepts in a column that no named instrument describes."""
+
+import numpy as np
+
+from utilmap.algebra.arrays import Arrays
+from utilmap.algebra.namespace import DECIMALS
+from utilmap.estimation.data.problem import Problem
+from utilmap.estimation.data.recognition import columns_shown, runs_the_right_way
+from utilmap.estimation.data.variables import UNKNOWN
+from utilmap.instruments.inputs import Input
+from utilmap.tables.names import plain
+
+# Where a column's possible range is unknown, a value is invalid beyond the sample's range by this share of it.
+_MARGIN = 0.1
+# Whole numbers that span no more than this, as a rating from 0 to 10 does, are the answers to an item.
+_WIDEST_ITEM = 10
+
+
+def accepted(entry: Input, problem: Problem, as_levels: bool) -> tuple[Input, list[str]]:
+    """The input with its final kind and range, and a note if those came from a questionnaire that was recognised."""
+    if entry.kind not in ("level", "number"):
+        return entry, []
+    values = problem.values[entry.name]
+    if as_levels:
+        levels = [level for group in problem.levels[entry.name] for level in group]
+        return _as(entry, "level", min(levels), max(levels)), []
+    if entry.high != UNKNOWN:
+        return _as(entry, "number", entry.low, entry.high), []
+    title, known = columns_shown(problem.glossary.headers).get(plain(entry.label or entry.name), ("", None))
+    if known and known.accepts(Arrays(), values).all() and runs_the_right_way(known, values, problem.y):
+        entry = _as(entry, known.kind, known.low, known.high)
+        return entry, [f"{entry.name} was recognised as part of {title}, so it must be {entry.allowed()}."]
+    low, high = values.min(), values.max()
+    if high - low <= _WIDEST_ITEM and _has_steps_of_one(values):
+        return _as(entry, "level", low, high), []
+    margin = _MARGIN * (high - low)
+    # Below a scale that is never negative lie the codes for no answer.
+    return _as(entry, "number", low - margin if low < 0 else max(low - margin, 0), high + margin), []
+
+
+def _has_steps_of_one(values: np.ndarray) -> bool:
+    """Unlike months 0, 3 and 6, between which there are other possible values."""
+    return bool((values == np.floor(values)).all() and (np.diff(np.unique(values)) == 1).any())
+
+
+def _as(entry: Input, kind: str, low: float, high: float) -> Input:
+    ends = {"low": round(float(low), DECIMALS), "high": round(float(high), DECIMALS)}
+    return entry.model_copy(update={"kind": kind, **ends})
