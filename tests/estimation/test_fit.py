@@ -154,6 +154,11 @@ def test_a_value_beyond_the_sample_by_over_a_tenth_of_its_width_is_invalid():
         fit(hip, "eq5d ~ hr", ranges="ohs=0:48")
 
 
+def test_more_is_accepted_beyond_an_end_that_few_rows_are_near(knee):
+    knee["score"] = np.append([8, 12, 13], np.resize(np.arange(14, 25), 997))
+    assert verdicts(fit(knee, "eq5d ~ score"), knee, score=[4, 3.9, 25.6, 25.7]) == ["caution", "invalid"] * 2
+
+
 def test_a_fitted_category_takes_its_own_levels_only(knee):
     fitted = fit(knee, "eq5d ~ C(oks_pain) + visit + C(age)")
     assert verdicts(fitted, knee, oks_pain=[2, 2.5, 5]) == ["ok", "invalid", "invalid"]

@@ -10,8 +10,9 @@ from utilmap.estimation.data.variables import UNKNOWN
 from utilmap.instruments.inputs import Input
 from utilmap.tables.names import plain
 
-# Where a column's possible range is unknown, a value is invalid beyond the sample's range by this share of it.
-_MARGIN = 0.1
+# Where a column's possible range is unknown, a value is valid as far beyond an end of the sample as that end's last few
+# rows are spread, since a thin tail has further to go: but within these shares of the sample's range.
+_TAIL_ROWS, _LEAST_MARGIN, _MOST_MARGIN = 10, 0.1, 0.25
 # Whole numbers that span no more than this, as a rating from 0 to 10 does, are the answers to an item.
 _WIDEST_ITEM = 10
 
@@ -30,17 +31,17 @@ def accepted(entry: Input, problem: Problem, as_levels: bool) -> tuple[Input, li
     if known and known.accepts(Arrays(), values).all() and runs_the_right_way(known, values, problem.y):
         entry = _as(entry, known.kind, known.low, known.high)
         return entry, [f"{entry.name} was recognised as part of {title}, so it must be {entry.allowed()}."]
-    low, high = values.min(), values.max()
-    if high - low <= _WIDEST_ITEM and _has_steps_of_one(values):
-        return _as(entry, "level", low, high), []
-    margin = _MARGIN * (high - low)
+    ordered = np.sort(values)
+    low, high, last = ordered[0], ordered[-1], min(_TAIL_ROWS, len(ordered) - 1)
+    tails = [ordered[last] - low, high - ordered[-1 - last]]
+    margins = np.clip(tails, _LEAST_MARGIN * (high - low), _MOST_MARGIN * (high - low))
+    # Steps of one tell an item from months 0, 3 and 6, between which there are other possible values.
+    is_item = high - low <= _WIDEST_ITEM and (ordered == np.floor(ordered)).all() and (np.diff(ordered) == 1).any()
+    below, above = np.ceil(margins) - 1 if is_item else margins
     # Below a scale that is never negative lie the codes for no answer.
-    return _as(entry, "number", low - margin if low < 0 else max(low - margin, 0), high + margin), []
-
-
-def _has_steps_of_one(values: np.ndarray) -> bool:
-    """Unlike months 0, 3 and 6, between which there are other possible values."""
-    return bool((values == np.floor(values)).all() and (np.diff(np.unique(values)) == 1).any())
+    return _as(
+        entry, "level" if is_item else "number", low - below if low < 0 else max(low - below, 0), high + above
+    ), []
 
 
 def _as(entry: Input, kind: str, low: float, high: float) -> Input:

@@ -8,6 +8,8 @@ from utilmap.estimation.data.design import DesignMatrix
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.solvers.matrices import distinct, standardiser
 
+_LEAST_REPEATS = 0.2
+
 
 @dataclass(frozen=True)
 class Compact:
@@ -19,10 +21,18 @@ class Compact:
 
     @classmethod
     def of(cls, problem: Problem, design: DesignMatrix) -> "Compact":
-        first, places = distinct(np.vstack([problem.y, design.matrix.T[1:]]))
-        terms, weights = design.matrix.T.take(first, axis=1), np.bincount(places, problem.weights)
+        terms, y, weights, places = design.matrix.T, problem.y, problem.weights, np.arange(problem.n)
+        if _has_many_repeats(terms, y):
+            first, places = distinct(np.vstack([y, terms[1:]]))
+            terms, y, weights = terms.take(first, axis=1), y[first], np.bincount(places, weights)
         scaling = standardiser(terms, weights)
-        return cls((scaling @ terms).T, problem.y[first], weights, places, scaling.T)
+        return cls((scaling @ terms).T, y, weights, places, scaling.T)
+
+
+def _has_many_repeats(terms: np.ndarray, y: np.ndarray) -> bool:
+    """Whether taking identical rows as one would save more time than it costs."""
+    keys = np.sort(np.sin(1.0 + np.arange(len(terms))) @ terms + y)
+    return bool(np.mean(keys[1:] == keys[:-1]) > _LEAST_REPEATS)
 
 
 def cross_product(x: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -7,11 +7,67 @@ censoring needs. This is the interior-point method of Portnoy and Koenker (1997)
 import numpy as np
 
 from utilmap.errors import FitError
+from utilmap.estimation.solvers.newton import Ascent, Derivatives
 
 _MOST_STEPS = 100
 _GAP = 1e-10
 # Looser, since along a nearly flat edge rounding keeps the constraints from being met any closer.
 _UNMET = 1e-6
+_ON_THE_LINE = 1e-8
+# Rows a coefficient: the fewest that are worth screening, those smoothed over at each stage, and those then kept.
+_WORTH_SCREENING, _SMOOTHED, _KEPT = 60, (200, 30), 20
+_RARE_ROWS = 30
+
+
+def median_fit(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The same minimum for equal costs, on orthonormal columns, and sooner on many rows.
+
+    As Portnoy and Koenker propose, the rows far above a rough fit count as one, and so do those far below. The answer
+    is exact if none of them has changed sides.
+    """
+    (n, k), columns = x.shape, x.T
+    if n < _WORTH_SCREENING * k:
+        return least_absolute(x, y, weights, weights)
+    beta = columns @ (weights * y) / weights.sum()
+    for rows in _SMOOTHED:
+        beta = _smoothed_fit(columns, y, weights, beta, min(rows * k, n // 3))
+    # A row of high leverage moves furthest with the fit, and the few rows of a rare level are all needed.
+    leverage = np.einsum("tr,tr->r", columns, columns) / weights.sum()
+    distance = (y - beta @ columns) / np.sqrt(leverage)
+    near, order, count = leverage > 1 / _RARE_ROWS, np.abs(distance), _KEPT * k
+    while count < n / 2:
+        near |= order <= np.partition(order, count)[count]
+        sides = np.array([~near & (distance > 0), ~near & (distance < 0)]) * weights
+        totals = sides.sum(axis=1) + 1e-12
+        costs = np.append(weights[near], totals)
+        merged = np.hstack([columns[:, near], columns @ sides.T / totals])
+        beta = least_absolute(merged.T, np.append(y[near], sides @ y / totals), costs, costs)
+        crossed = ~near & ((y - beta @ columns) * np.sign(distance) < -_ON_THE_LINE)
+        if not crossed.any():
+            return beta
+        if np.count_nonzero(crossed) < count:
+            near |= crossed
+        count += count // 2
+    return least_absolute(x, y, weights, weights)
+
+
+def _smoothed_fit(columns: np.ndarray, y: np.ndarray, weights: np.ndarray, start: np.ndarray, rows: int) -> np.ndarray:
+    """A few steps on Huber's loss, which is a parabola for about this many rows and absolute for the others."""
+    width = np.partition(np.abs(y - start @ columns), rows)[rows] + 1e-6
+
+    def objective(beta: np.ndarray) -> tuple[float, Derivatives]:
+        residual = y - beta @ columns
+        clipped = residual.clip(-width, width)
+        pull = weights * clipped
+
+        def derivatives() -> tuple[np.ndarray, np.ndarray]:
+            inside = np.flatnonzero(clipped == residual)
+            terms = columns.take(inside, axis=1)
+            return columns @ pull, -(terms * weights[inside]) @ terms.T
+
+        return pull @ (clipped / 2 - residual), derivatives
+
+    return Ascent.begin(objective, start).advance(8, width**2 * weights.mean() / 2).parameters
 
 
 def least_absolute(x: np.ndarray, y: np.ndarray, above: np.ndarray, below: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from utilmap.errors import FitError
 from utilmap.estimation.data.design import design_of
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.direct.compact import Compact, cross_product
-from utilmap.estimation.direct.least_absolute import least_absolute
+from utilmap.estimation.direct.least_absolute import least_absolute, median_fit
 from utilmap.estimation.estimate import Estimate
 from utilmap.estimation.options import RobustOptions
 from utilmap.mapping.families.linear import Linear
@@ -21,7 +21,7 @@ _NORMAL = NormalDist()
 def estimate(problem: Problem, options: RobustOptions) -> Estimate:
     design = design_of(problem)
     rows, x = Compact.of(problem, design), design.matrix
-    solution = least_absolute(rows.x, rows.y, rows.weights, rows.weights)
+    solution = median_fit(rows.x, rows.y, rows.weights)
     beta = rows.to_raw @ solution
     residual = problem.y - x @ beta
     result = Estimate(

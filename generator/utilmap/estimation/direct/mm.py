@@ -7,7 +7,7 @@ from utilmap.estimation.data.design import design_of
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.direct import bisquare
 from utilmap.estimation.direct.compact import Compact, cross_product
-from utilmap.estimation.direct.least_absolute import least_absolute
+from utilmap.estimation.direct.least_absolute import median_fit
 from utilmap.estimation.estimate import Estimate
 from utilmap.estimation.options import MmOptions
 from utilmap.mapping.families.linear import Linear
@@ -24,7 +24,7 @@ def estimate(problem: Problem, options: MmOptions) -> Estimate:
         )
     compact, x, weights = Compact.of(problem, design), design.matrix, problem.weights
     rows = bisquare.WeightedRows(compact.x, compact.y, compact.weights)
-    median = least_absolute(rows.x, rows.y, rows.weights, rows.weights)
+    median = median_fit(rows.x, rows.y, rows.weights)
     s_width, s_solution = bisquare.s_estimate(rows, median, np.random.default_rng(problem.seed))
     scale = s_width / bisquare.S_TUNING
     width = scale * bisquare.tuning_for(options.efficiency)
