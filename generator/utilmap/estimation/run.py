@@ -27,7 +27,7 @@ from utilmap.estimation.options import (
 from utilmap.estimation.registry import find_model, resolve_options
 from utilmap.estimation.solvers.covariance import covariance_of
 from utilmap.mapping.scope import Equations, Scope, Variables
-from utilmap.messages import Setting
+from utilmap.messages import Part, Setting
 
 _SHRUNK = (
     "Items and scores were shrunk toward equal weights, and other terms, such as age, toward 0, as far as these rows "
@@ -134,9 +134,10 @@ def _require_suitable(problem: Problem, options: ModelOptions) -> None:
     if not problem.response and len({problem.formula.equations[name] for name in DIMENSIONS}) > 1:
         raise FitError(f"{problem.model} has one equation for the utility. Five formulas are for response mapping.")
     if problem.robust and isinstance(options, ErrorOptions) and options.covariance == "classical":
+        alone: list[Part] = [", or if each row is a different person give ", Setting("cluster", False)]
         raise FitError(
             "Classical errors are wrong with clusters or weights. Leave out ",
             Setting("covariance"),
-            *([] if problem.weighted else [", or if each row is a different person give ", Setting("cluster", False)]),
+            *([] if problem.weighted else alone),
             ".",
         )

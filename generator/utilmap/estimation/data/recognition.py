@@ -40,7 +40,8 @@ def runs_the_right_way(part: Input | BaseScore, values: np.ndarray, utilities: n
 @lru_cache(maxsize=16)
 def columns_shown(headers: tuple[str, ...]) -> dict[str, tuple[str, Input]]:
     """The items and scores that these headers leave in no doubt, by plain name, each with its instrument's title."""
-    names, shown = set(map(plain, headers)), {}
+    names = set(map(plain, headers))
+    shown: dict[str, tuple[str, Input]] = {}
     for entry in built_in.index()["instruments"]:
         own = {name for name in map(plain, [*entry["items"], *entry["scores"]]) if name in names}
         if not (_all_among(entry["items"], names) or _all_among(entry["scores"], names)):

@@ -15,7 +15,7 @@ _GAP = 1e-10
 _UNMET = 1e-6
 _ON_THE_LINE = 1e-8
 # Rows a coefficient: the fewest that are worth screening, those smoothed over at each stage, and those then kept.
-_WORTH_SCREENING, _SMOOTHED, _KEPT = 60, (200, 30), 20
+_WORTH_SCREENING, _SMOOTHED, _KEPT = 60, (200, 30), 25
 _RARE_ROWS = 30
 
 

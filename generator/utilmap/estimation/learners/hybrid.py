@@ -30,9 +30,9 @@ def estimate(problem: Problem, options: HybridOptions) -> Estimate:
 
 def _hybrid(problem: Problem, options: HybridOptions, equation: str, _: np.ndarray) -> Estimate:
     choosing = random_groups(problem, 2) == 0
-    room = np.count_nonzero(~choosing) // (ROWS_A_COEFFICIENT * options.components)
+    room = int(np.count_nonzero(~choosing)) // (ROWS_A_COEFFICIENT * options.components)
     # So little room would hold only an item or two, which cannot tell the ill from the very ill.
-    shrink = bool(room < _LEAST_ROOM * column_count(problem.equations[equation], problem.levels))
+    shrink = room < _LEAST_ROOM * column_count(problem.equations[equation], problem.levels)
     if options.interactions:
         problem = problem.with_equation(equation, _with_products(problem))
     chosen = _chosen_effects(problem.take(choosing), options, None if shrink else room)
