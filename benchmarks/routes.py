@@ -56,6 +56,7 @@ NEW_FIXED_COMMANDS = (
     "shortfall --age 60 --female 0.5 --qalys 1.2 --value-set eq5d-5l-uk",
     "ageing --age 60 --female 0.5 --value-set eq5d-5l-uk",
 )
+MOST_TURNS, SECONDS_A_COMMAND = 5, 10
 MOST_FOR_TEN_TIMES = 12
 SLOWER_BY_A_TENTH = 1.1
 
@@ -90,17 +91,28 @@ def _write_files(folder: Path, people: int) -> Path:
     return folder
 
 
+def _best_seconds(line: str, places: list[tuple[str, Path]]) -> list[float]:
+    """For each program in its folder. They take turns, so that a busy moment favours none."""
+    turns: list[list[float]] = []
+    while len(turns) < MOST_TURNS and sum(map(sum, turns)) < SECONDS_A_COMMAND:
+        turns.append([_command_seconds(program, line, folder) for program, folder in places])
+    return [min(times) for times in zip(*turns, strict=True)]
+
+
 def _command_seconds(program: str, line: str, folder: Path) -> float:
     with chdir(folder):
-        return command([program, *shlex.split(line)], repeats=2)[0]
+        return command([program, *shlex.split(line)])[0]
 
 
 def _command_row(line: str, folders: list[Path], *, has_earlier: bool) -> Row:
-    ours = [_command_seconds(UTILMAP, line, folder) for folder in folders]
+    places = [(UTILMAP, folder) for folder in folders]
+    if EARLIER and has_earlier:
+        places += [(EARLIER, folder / "earlier") for folder in folders]
+    durations = _best_seconds(line, places)
+    ours, earlier = durations[: len(folders)], durations[len(folders) :]
     job = line.partition(" --formula")[0].partition(" -o")[0]
     row = _scaling_row(f"`utilmap {job}`", ours)
-    if EARLIER and has_earlier:
-        earlier = [_command_seconds(EARLIER, line, folder / "earlier") for folder in folders]
+    if earlier:
         row.beside = f"the earlier release: {'; '.join(map(shown, earlier))}"
         row.target = ", and ".join(filter(None, [row.target, "within a tenth of it"]))
         kept_up = all(now <= SLOWER_BY_A_TENTH * then for now, then in zip(ours, earlier, strict=True))
