@@ -60,7 +60,7 @@ def write_appendix(
         _source(document, mapping, form)
     else:
         design = Design(by=by, cluster=cluster)
-        frame, (scored,) = read_scenarios(mapping, data, options, cluster=cluster)
+        frame, (scored,) = read_scenarios(mapping, data, options)
         summary = summary_table([scored], frame, design, options, reference=reference, seed=seed)
         use = use_of(scored, frame, options, design.person_header(frame))
         form, report = use.form or mapping.form(), use.reading

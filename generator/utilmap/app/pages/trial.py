@@ -75,7 +75,15 @@ _COLUMNS = (
 )
 _NO_DEATHS = "(nobody died)"
 _INTERVAL = {"se": "SE", "lower": "95% from", "upper": "to"}
-_STATES = {"mapping": "Mapping", "model": "Model", "state": "State", "people": "People", "mean": "Mean"} | _INTERVAL
+_STATES = {
+    "mapping": "Mapping",
+    "model": "Model",
+    "state": "State",
+    "people": "People",
+    "mean": "Mean",
+    **_INTERVAL,
+    "mean_without_events": "Mean with no adverse event",
+}
 _COMPLETION = {
     "group": "Arm",
     "visit": "Visit",
@@ -192,7 +200,7 @@ class TrialPage(RunPage):
         return fields | {name: self.chosen(keys) for name, keys in _SECTIONS.items() if wanted[name]}
 
     def conduct(self, path: Path, run: AnalysisRun) -> Any:
-        return utilmap.run_trial(path, run.results)
+        return utilmap.run_trial(path, run.results, progress=run.report)
 
     def results(self, run: AnalysisRun) -> Any:
         result = run.result
