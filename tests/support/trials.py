@@ -49,3 +49,30 @@ def simulated_trial(each_arm, seed, *, deaths=True, dropout=True, censoring=Fals
     rows = pd.DataFrame({name: values.repeat(visits) for name, values in by_person.items()})
     rows = rows.assign(visit=np.tile(range(visits), people), month=months.ravel(), utility=utility.ravel())
     return SimulatedTrial(rows[seen.ravel()].reset_index(drop=True), np.bincount(arm, areas.sum(axis=1)) / each_arm)
+
+
+def progressing_trial(each_arm, seed, *, cut=(60, 60), stop_share=0.0, answers_after=1):
+    """Visits every three months for two years. Utility falls by 0.12 on progression, which death follows.
+
+    The data are cut at a time drawn from the range `cut`. A share of people stop answering soon after progression.
+    """
+    random, people, months = np.random.default_rng(seed), 2 * each_arm, np.arange(0, 25, 3)
+    arm, frailty = np.arange(people) % 2, random.standard_normal((people, 1))
+    progression = 0.5 + random.exponential(np.where(arm, 20, 12.5)[:, None] * np.exp(-0.25 * frailty))
+    death, last_alive = progression + 0.5 + random.gamma(2, 5.6, (people, 1)), random.uniform(*cut, (people, 1))
+    alive, progressed = months < death, months >= progression
+    utility = 0.78 - 0.1 * frailty + random.normal(0, 0.08, alive.shape) - 0.12 * progressed
+    utility = np.minimum(utility - 0.2 * np.exp(-np.maximum(death - months, 0) / 4), 1)
+    areas = (
+        np.maximum(np.minimum(months[1:], death) - months[:-1], 0) * (utility[:, :-1] + (utility * alive)[:, 1:]) / 24
+    )
+
+    leaves = random.random(alive.shape) < expit(-0.2 - 4 * utility)
+    seen = alive & (months <= last_alive) & (leaves.cumsum(axis=1) == leaves)
+    seen &= (random.random(alive.shape) > 0.05) | (months == 0)
+    seen &= (progressed.cumsum(axis=1) <= answers_after) | (random.random((people, 1)) >= stop_share)
+    person, visit = np.nonzero(seen)
+    rows = {"id": person, "arm": np.array(["a", "b"])[arm[person]], "month": months[visit], "utility": utility[seen]}
+    for name, time in {"died": death, "progression": progression, "last_alive": last_alive}.items():
+        rows[name] = np.where(time <= last_alive, time, np.nan)[person, 0]
+    return SimulatedTrial(pd.DataFrame(rows), np.bincount(arm, areas.sum(axis=1)) / each_arm)

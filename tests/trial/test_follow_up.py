@@ -7,7 +7,7 @@ import pytest
 
 import utilmap
 from tests.support.trial_files import analysed, cancer_trial, trial_file
-from tests.support.trials import QALYS, simulated_trial
+from tests.support.trials import QALYS, progressing_trial, simulated_trial
 from utilmap.report.trial_outputs import run_trial
 
 DAYS_A_MONTH = 30.4375
@@ -36,14 +36,72 @@ CUT = in_days(500, censoring=True)
 CENSORED = means(CUT, death="died", last_alive="last_alive")
 
 
-def test_too_few_deaths_among_the_absent_stop_the_run_until_the_end_of_follow_up_is_given():
-    rows = cancer_trial(400).assign(cut=lambda it: 6 + it.id % 25)
-    rows = rows[rows.month <= rows.cut].assign(died=lambda it: it.death_month.where(it.death_month <= it.cut))
-    options = QALYS | {"death": "died"}
-    with pytest.raises(utilmap.DataError, match="data cut") as refusal:
+def test_a_plain_data_cut_stops_a_small_trial_until_the_end_of_follow_up_is_given():
+    rows, options = progressing_trial(30, 1, cut=(8, 30)).rows, QALYS | {"death": "died"}
+    with pytest.raises(utilmap.DataError, match="rises with time") as refusal:
         qalys(rows, **options)
     assert [it.name for it in refusal.value.settings] == ["last_alive", "all_followed"]
-    assert sum(means(rows, **options, all_followed=True)) > sum(means(rows, **options, last_alive="cut")) + 0.05
+    assert sum(means(rows, **options, all_followed=True)) > sum(means(rows, **options, last_alive="last_alive")) + 0.03
+
+
+def test_a_file_in_order_of_entry_shows_a_cut_of_only_some():
+    rows = in_days(40, censoring=True).sort_values("last_alive", ascending=False, kind="stable")
+    with pytest.raises(utilmap.DataError, match="later in the file"):
+        qalys(rows, death="died")
+
+
+def test_leavers_are_censored_where_their_deaths_go_unrecorded_and_only_there(tmp_path):
+    trial, options = simulated_trial(1000, 2), QALYS | {"death": "died"}
+    assert not qalys(trial.rows, **options)["censored"].any()
+    next_due = trial.rows.groupby("id")["month"].transform("max").map(lambda it: it + (3 if it < 12 else 6))
+    rows = trial.rows.assign(died=trial.rows.died.where(trial.rows.died <= next_due))
+    assert np.mean(means(rows, **options, all_followed=True) - trial.full_qalys) > 0.03
+    result = analysed(tmp_path, rows, death="died", states=None, qalys={"discount": 0, "adjust_baseline": False})
+    assert result.qalys["mean"].to_numpy() == pytest.approx(trial.full_qalys, abs=0.012)
+    assert any("censored when they stop attending" in note for note in result.notes)
+
+
+def test_at_a_cut_the_horizon_is_the_last_visit_that_every_arm_reached():
+    rows = CUT[(CUT.id < 80) & ((CUT.arm == "a") | (CUT.visit < 6))]
+    assert qalys(rows, death="died", last_alive="last_alive")["horizon"][0] == 549
+    with pytest.raises(utilmap.DataError, match="Nobody in group 'b'"):
+        qalys(rows, death="died", last_alive="last_alive", horizon=731)
+
+
+def test_visits_missed_after_progression_take_its_fall_in_utility():
+    trial, options = progressing_trial(1500, 1, stop_share=0.9), QALYS | {"death": "died"}
+    assert np.mean(means(trial.rows, **options) - trial.full_qalys) > 0.006
+    assert means(trial.rows, **options, progression="progression") == pytest.approx(trial.full_qalys, abs=0.003)
+
+
+def test_with_no_answer_after_progression_its_fall_must_be_given(tmp_path):
+    rows = progressing_trial(50, 1, stop_share=1, answers_after=0).rows
+    keys = {"death": "died", "states": {"progression": "progression"}}
+    with pytest.raises(utilmap.DataError, match=r"shift = -0.1 under \[qalys\]"):
+        analysed(tmp_path, rows, **keys, qalys={})
+    assert analysed(tmp_path, rows, **keys, qalys={"shift": -0.12}).qalys["mean"].notna().all()
+
+
+@pytest.mark.parametrize(("last", "sign"), [(6, "fit the schedule only if"), (4, "one visit short")])
+def test_dates_alone_stop_where_first_rows_are_shown_not_to_be_baselines(last, sign):
+    rows = in_days(60, deaths=False, dropout=False).query("visit <= @last")
+    dated, options = rows.assign(on=dates(rows, "day")).drop(columns="visit"), {"time": "on", "no_deaths": True}
+    assert means(dated, **options) == pytest.approx(means(rows))
+    with pytest.raises(utilmap.DataError, match=sign) as refusal:
+        qalys(dated[(rows.visit > 0) | (rows.id % 7 > 0)], **options)
+    assert [it.name for it in refusal.value.settings] == ["start", "visit"]
+
+
+def test_cycles_that_drift_are_counted_and_none_is_taken_to_be_missed():
+    random = np.random.default_rng(1)
+    days = 1 + np.cumsum((21 + 7 * (random.random((60, 35)) < 0.15)) * (np.arange(35) > 0), axis=1)
+    table = qalys(pd.DataFrame({"id": np.arange(60).repeat(35), "arm": "a", "day": days.ravel(), "utility": 0.8}))
+    assert table[["horizon", "imputed_visits"]].iloc[0].tolist() == pytest.approx([np.median(days[:, -1]), 0], abs=0.1)
+
+
+def test_a_row_given_twice_counts_once():
+    rows = in_days(30)
+    assert means(pd.concat([rows, rows[::5]]), death="died") == means(rows, death="died")
 
 
 def test_people_who_are_only_assumed_to_be_alive_are_counted(tmp_path):

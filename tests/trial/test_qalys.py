@@ -193,7 +193,7 @@ def test_completion_is_among_those_alive():
 @pytest.mark.parametrize(
     ("columns", "options", "cause"),
     [
-        ({"month": [0, 0, 0, 6]}, {}, "one person at one time"),
+        ({"month": [0, 0, 0, 6], "utility": [1, 0.9, 1, 1]}, {}, "one person at one time"),
         ({"month": ["2020-01-01", 4, 0, 4]}, {}, "or else dates alone"),
         ({"month": ["01/02/2020", "01/08/2020"] * 2}, {}, "day or month first"),
         ({"month": ["2020-02-01", "2020-08"] * 2}, {}, "not a whole date"),

@@ -57,6 +57,13 @@ def _design(
     adjust_baseline: Annotated[
         bool, typer.Option("--adjust-baseline", help="Adjust QALYs for baseline utility.")
     ] = False,
+    progression: Annotated[
+        str | None, _column("Its time or date. Later missed visits are imputed as progressed.")
+    ] = None,
+    progression_censored: Annotated[str | None, _column("1 where that time is censored, as in ADTTE.")] = None,
+    non_responders: Annotated[
+        str | None, typer.Option(metavar="count|omit", help="People in a joined table who have no questionnaire.")
+    ] = None,
 ) -> None:
     """Only its signature is used."""
 

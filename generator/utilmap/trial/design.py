@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -17,6 +17,7 @@ YEARS_IN = {"years": 1.0, "months": 1 / 12, "weeks": 7 / 365.25, "days": 1 / 365
 HIGHEST_DISCOUNT = 0.2
 
 _COLUMNS = ("cluster", "time", "duration", "visit", "start", "death", "death_censored", "last_alive")
+_PROGRESSION = ("progression", "progression_censored")
 _END_OF_FOLLOW_UP = ("death_censored", "last_alive", "all_followed")
 _NEED_TIME = ("visit", "start", "horizon", "death", "no_deaths", "last_alive", "carry_to_death", "shift")
 
@@ -41,6 +42,9 @@ class DesignKeywords(ReadKeywords, total=False):
     carry_to_death: bool
     shift: float | str | Mapping[str, float] | Sequence[str] | None
     adjust_baseline: bool
+    progression: str | None
+    progression_censored: str | None
+    non_responders: Literal["count", "omit"] | None
 
 
 @dataclass
@@ -74,17 +78,24 @@ class Design:
     # Added to imputed utilities, by group's name; "" is every group.
     shift: Any = None
     adjust_baseline: bool = False
+    # A time or a date, and a flag that marks it as censored. Missed visits after it are imputed as progressed.
+    progression: str | None = None
+    progression_censored: str | None = None
+    # Whether to "count" or "omit" a joined table's people who have no questionnaire. By default they count.
+    non_responders: str | None = None
 
     def __post_init__(self) -> None:
         self.by = tuple(dict.fromkeys(map(str, _listed(self.by))))
         if self.death is False:
             self.death, self.no_deaths = None, True
-        for name in (*_COLUMNS, "time_unit"):
+        for name in (*_COLUMNS, *_PROGRESSION, "time_unit"):
             if not isinstance(getattr(self, name), str | None):
                 raise DataError(Setting(name), f" takes one name, in quotes, not {getattr(self, name)!r}.")
         self.discount = None if self.discount is None else _rate(self.discount)
         self.horizon = None if self.horizon is None else _number("horizon", self.horizon)
         self.shift = _shifts(self.shift)
+        if self.non_responders not in (None, "count", "omit"):
+            raise DataError(Setting("non_responders"), f" is count or omit, not {self.non_responders!r}.")
         self._refuse_idle_options()
 
     def _refuse_idle_options(self) -> None:
@@ -92,7 +103,7 @@ class Design:
             raise DataError("Give ", Setting("time"), " (of each visit) or ", Setting("duration"), " (of each row).")
         if not (self.time or self.duration) and (self.discount is not None or self.time_unit):
             raise DataError("A discount and a unit of time need ", Setting("time"), " or ", Setting("duration"), ".")
-        for name in (*_NEED_TIME, "adjust_baseline"):
+        for name in (*_NEED_TIME, *_PROGRESSION, "adjust_baseline", "non_responders"):
             if getattr(self, name) and not self.time:
                 raise DataError(Setting(name), " is for QALYs over visits, which need ", Setting("time"), ".")
         if self.death and self.no_deaths:
@@ -102,6 +113,8 @@ class Design:
         for name in (*_END_OF_FOLLOW_UP, "carry_to_death"):
             if getattr(self, name) and not self.death:
                 raise DataError(Setting(name), " needs ", Setting("death"), ".")
+        if self.progression_censored and not self.progression:
+            raise DataError(Setting("progression_censored"), " needs ", Setting("progression"), ".")
 
     def person_header(self, frame: pd.DataFrame) -> str | None:
         return self.cluster or id_column(frame)

@@ -13,6 +13,7 @@ from utilmap.rows.options import ReadOptions
 from utilmap.rows.report import ReadingReport, reading_report
 from utilmap.trial.basis import Basis
 from utilmap.trial.curves import end_weights
+from utilmap.trial.data_cut import censored_on_leaving, deaths_go_unrecorded
 from utilmap.trial.design import Design
 from utilmap.trial.follow_up import FollowUp, follow_up
 from utilmap.trial.grouping import grouping_of, known_people
@@ -48,12 +49,15 @@ class GroupEstimate(NamedTuple):
 def estimates(
     scenarios: Sequence[Scored], frame: pd.DataFrame, design: Design, reading: ReadOptions
 ) -> Iterator[GroupEstimate]:
-    header, schedule = design.person_header(frame), None
+    header, schedule, unrecorded = design.person_header(frame), None, False
     for done, scored in enumerate(scenarios):
         announce("mapping", done, len(scenarios))
         if design.time:
             followed = follow_up(frame, design, reading, scored.utility, schedule)
             schedule, reported = followed.schedule, converted_by_visit(scored, followed)
+            if not done:
+                unrecorded = deaths_go_unrecorded(followed, reported.utility, design, reported.value_set)
+            followed = censored_on_leaving(followed) if unrecorded else followed
             means = qaly_means(followed, reported.utility, design, reported.value_set)
         else:
             reported, means = _of_rows(scored, frame, design, reading)

@@ -1,6 +1,6 @@
 """Who was seen when, who died, and for how long the others are known to have lived."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,15 +9,17 @@ from utilmap.errors import DataError
 from utilmap.messages import Setting
 from utilmap.rows.labels import Groups, groups_in
 from utilmap.rows.options import ReadOptions
-from utilmap.trial.baseline_dates import clock_of, usual_times
+from utilmap.trial.baseline_dates import clock_of, refuse_absent_baselines, usual_times
 from utilmap.trial.design import Design
 from utilmap.trial.grouping import Grouping, grouping_of, known_people
-from utilmap.trial.schedule import DAY_1, NO_VISIT, Schedule, find_schedule, visits_of
+from utilmap.trial.progression import Progression, read_progression
+from utilmap.trial.schedule import DAY_1, NO_VISIT, Schedule, counted_cycles, find_schedule, visits_of
 from utilmap.trial.times import EARLIEST_YEARS, Clock, latest
 from utilmap.trial.vital_status import VitalStatus, followed_until, read_vital_status
 
 # A row from longer before baseline than this does not stand for it.
 BASELINE_WINDOW = 0.25
+SMALLEST_ARM = 5
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,10 @@ class FollowUp:
     # By person; and by person and scheduled visit.
     group: np.ndarray
     attended: np.ndarray
+    # By person. `last_seen` is the time of their last row that is used.
+    last_seen: np.ndarray
     status: VitalStatus
+    progression: Progression
 
     @property
     def death(self) -> np.ndarray:
@@ -44,6 +49,12 @@ class FollowUp:
     @property
     def known_alive(self) -> np.ndarray:
         return self.status.known_alive
+
+    @property
+    def unseen_survivors(self) -> np.ndarray:
+        """By person: neither dead nor censored, and with no visit at the horizon."""
+        seen = self.attended[:, self.schedule.last_needed :].any(axis=1)
+        return np.isinf(self.death) & np.isinf(self.known_alive) & ~seen
 
     @property
     def labels(self) -> list[str]:
@@ -55,9 +66,9 @@ class FollowUp:
 
 
 def follow_up(
-    frame: pd.DataFrame, design: Design, options: ReadOptions, scored: np.ndarray, schedule: Schedule | None = None
+    frame: pd.DataFrame, design: Design, options: ReadOptions, utility: np.ndarray, given: Schedule | None = None
 ) -> FollowUp:
-    """`scored` is each row's utility, or just whether it has one. A scenario takes the base case's `schedule`."""
+    """`utility` is by row. A scenario takes the base case's schedule, as `given`."""
     header = design.person_header(frame)
     if not header or not design.time:
         raise DataError(
@@ -73,25 +84,45 @@ def follow_up(
     if named:
         # A visit with no date, as a missed one often is, was due when the others had it.
         years = np.where(np.isnan(years), usual_times(years, named), years)
+    else:
+        named = counted_cycles(person, years, clock.unit)
 
     status = read_vital_status(clock, design, person, years)
-    used = _used(scored, person, years, status.death)
+    used = _used(utility, person, years, status.death)
     named = named and Groups(named.codes[used], named.labels)
-    schedule = schedule or find_schedule(person[used], years[used], named, status.death, clock.unit, design.horizon)
+    schedule = given or find_schedule(person[used], years[used], named, status.death, clock.unit, design.horizon)
     visit = np.full(len(frame), NO_VISIT)
     visit[used] = visits_of(schedule, person[used], years[used], named)
     used &= (visit != NO_VISIT) | (years > schedule.years[0])
 
     attended = np.zeros((len(group), len(schedule.years)), bool)
     attended[person[visit != NO_VISIT], visit[visit != NO_VISIT]] = True
-    status = followed_until(status, schedule, latest(person[used], years[used], len(group)), attended)
-    return FollowUp(grouping, schedule, clock, person, years, used, visit, group, attended, status)
+    last_seen = latest(person[used], years[used], len(group))
+    settled = followed_until(status, schedule, last_seen, attended)
+    if clock.from_first_rows and not given:
+        followed = np.minimum(settled.death, settled.known_alive)[:, None] > schedule.years
+        refuse_absent_baselines(schedule.years, attended, followed, person[used], years[used])
+    if not given and design.horizon is None and np.isfinite(settled.known_alive).any():
+        schedule = replace(schedule, horizon=_reached_by_all(schedule, group, attended, settled.death))
+        settled = followed_until(status, schedule, last_seen, attended)
+    progression = read_progression(clock, design, person, schedule.years[-1])
+    return FollowUp(
+        grouping, schedule, clock, person, years, used, visit, group, attended, last_seen, settled, progression
+    )
 
 
-def _used(scored: np.ndarray, person: np.ndarray, years: np.ndarray, death: np.ndarray) -> np.ndarray:
-    used = (scored if scored.dtype == bool else np.isfinite(scored)) & (years >= -BASELINE_WINDOW)
+def _reached_by_all(schedule: Schedule, group: np.ndarray, attended: np.ndarray, death: np.ndarray) -> float:
+    """At a data cut few have had the last visits, and by chance an arm may have nobody who has."""
+    came, alive = (pd.DataFrame(it).groupby(group).any() for it in (attended, death[:, None] > schedule.years))
+    # A handful of people with a mistyped arm must not shorten the trial.
+    reached = (came | ~alive)[np.bincount(group)[came.index] >= SMALLEST_ARM].all().to_numpy()
+    return schedule.years[1:][reached[1:]][-1] if reached[1:].any() else schedule.horizon
+
+
+def _used(utility: np.ndarray, person: np.ndarray, years: np.ndarray, death: np.ndarray) -> np.ndarray:
+    used = np.isfinite(utility) & (years >= -BASELINE_WINDOW)
     # Some trials enter 0 for the dead. That is no answer, and no contradiction.
-    used &= ~((years >= death[person]) & (scored == 0))
+    used &= ~((years >= death[person]) & (utility == 0))
     if (posthumous := used & (years > death[person] + 1e-9)).any():
         raise DataError(
             f"Data row {posthumous.argmax() + 1} has a utility from after that person's death. Check that ",
@@ -102,9 +133,11 @@ def _used(scored: np.ndarray, person: np.ndarray, years: np.ndarray, death: np.n
     rows = rows[np.lexsort((years[rows], person[rows]))]
     earlier, later = rows[:-1], rows[1:]
     same_person = person[earlier] == person[later]
-    if (repeated := same_person & (years[earlier] == years[later])).any():
-        first, second = earlier[repeated][0] + 1, later[repeated][0] + 1
-        raise DataError(f"Data rows {first} and {second} are one person at one time. Keep one of them.")
+    repeated = same_person & (years[earlier] == years[later])
+    if (differing := repeated & (utility[earlier] != utility[later])).any():
+        first, second = earlier[differing][0] + 1, later[differing][0] + 1
+        raise DataError(f"Data rows {first} and {second} are one person at one time, and differ. Keep one of them.")
+    used[earlier[repeated]] = False
     # Screening gives way to a baseline, which CDISC puts on day 1.
     used[earlier[same_person & (years[earlier] < 0) & (years[later] <= DAY_1)]] = False
     return used

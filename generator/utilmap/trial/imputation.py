@@ -11,12 +11,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from utilmap.instruments.value_set import ValueSet
 from utilmap.trial.curves import UtilityCurves
 from utilmap.trial.schedule import NO_VISIT, Schedule
 
 DONORS_A_SLOPE = 4
+FEWEST_PROGRESSED = 3
 # Settles a slope where the donors' utilities hardly differ. It is the sum of squares of two people 0.045 apart.
 RIDGE = 0.001
 # Times of censoring are rounded down to this share of the horizon, which bounds the number of regressions.
@@ -74,6 +76,7 @@ class Arm:
     # By point. The utility is NaN where it is to be imputed.
     visit: np.ndarray
     utility: np.ndarray
+    progressed: np.ndarray
     # By person; infinite unless censored.
     known_alive: np.ndarray
 
@@ -87,6 +90,9 @@ class Arm:
         self._visit_steps: list[_Filling] = []
         self._censoring_steps: list[_Filling] = []
         self._weights: dict[float, np.ndarray] = {}
+        self._of_fall = self._fall_on_progression()
+        # Questionnaires often end at progression, so at any one visit too few of the donors have progressed.
+        self.fall = self._of_fall.weights @ np.nan_to_num(self.utility)
         for visit in np.unique(self.visit[self.missed]):
             self._impute(visit)
         self.qalys = self.curves.areas(self._weights_until(np.inf), self.utility)
@@ -97,6 +103,30 @@ class Arm:
         if years not in self._weights:
             self._weights[years] = self.curves.weights(years)
         return self._weights[years]
+
+    def _fall_on_progression(self) -> Sensitivity:
+        """Of the change within a person, over all the arm's visits, allowing for time and for nearness to death."""
+        result, seen, years = self._nothing(), ~self.missed, self.curves.years
+        person = self.curves.person[seen]
+        if len(np.unique(person[self.progressed[seen]])) < FEWEST_PROGRESSED:
+            return result
+        near_death = self._near_death(self.curves.death[self.curves.person] - years)
+        columns = pd.DataFrame(
+            np.column_stack([self.utility, self.progressed, years, self.visit == 0, near_death])[seen]
+        )
+        own, others = np.split((columns - columns.groupby(person).transform("mean")).to_numpy(), [2], axis=1)
+        utility, progressed = (own - others @ np.linalg.lstsq(others, own, rcond=None)[0]).T
+        if (squares := progressed @ progressed) > RIDGE:
+            result.weights[seen] = weights = progressed / squares
+            result.influence[:] = np.bincount(person, weights * (utility - weights @ utility * progressed), self.people)
+        return result
+
+    def _near_death(self, years_left: np.ndarray) -> np.ndarray:
+        """Utility falls before death, and those who leave are often near it."""
+        return np.exp(-np.maximum(years_left, 0) / (2 * np.median(np.diff(self.schedule.years))))
+
+    def _unprogressed(self, points: np.ndarray) -> np.ndarray:
+        return self.utility[points] - self.fall * self.progressed[points]
 
     def _impute(self, visit: int) -> None:
         own, time = self.points[:, visit], self.schedule.years[visit]
@@ -115,8 +145,8 @@ class Arm:
         ):
             if targets.any():
                 step = self._regress_visit(np.flatnonzero(donors), np.flatnonzero(targets), visit, nearest)
-                limits = self.value_set.floor, self.value_set.ceiling
-                self.utility[own[targets]] = np.clip(step.regression.predicted, *limits)
+                predicted = step.regression.predicted + self.fall * self.progressed[own[targets]]
+                self.utility[own[targets]] = np.clip(predicted, self.value_set.floor, self.value_set.ceiling)
                 self._visit_steps.append(step)
 
     def _last_of(self, points: np.ndarray) -> np.ndarray:
@@ -134,18 +164,16 @@ class Arm:
         self, donors: np.ndarray, targets: np.ndarray, visit: int, nearest: list[np.ndarray]
     ) -> _Filling:
         sources: list[np.ndarray | None] = [*nearest, *self._history(np.append(donors, targets), visit)]
-        # Utility falls before death, and those who leave are often near it.
-        left = np.maximum(self.curves.death - self.schedule.years[visit], 0)
-        near_death = np.exp(-left / (2 * np.median(np.diff(self.schedule.years))))
+        near_death = self._near_death(self.curves.death - self.schedule.years[visit])
         if np.count_nonzero(near_death[donors]) >= DONORS_A_SLOPE:
             sources.insert(len(nearest) + 1, None)
         predictors = np.empty((self.people, len(sources)))
         for column, points in enumerate(sources):
-            predictors[:, column] = near_death if points is None else self.utility[points].mean(axis=1)
+            predictors[:, column] = near_death if points is None else self._unprogressed(points).mean(axis=1)
         # Failing all else, a person stays as far from the others as they were at the visits on either side.
         expected = np.zeros(len(sources))
         expected[: len(nearest)] = 1 / max(len(nearest), 1)
-        outcome = self.utility[self.points[donors, visit]]
+        outcome = self._unprogressed(self.points[donors, visit])
         return _Filling(
             donors, targets, visit, sources, Regression(predictors[donors], predictors[targets], outcome, expected)
         )
@@ -202,11 +230,13 @@ class Arm:
         return Sensitivity(np.zeros(len(self.visit)), np.zeros(self.people))
 
     def _through_visits(self, result: Sensitivity) -> Sensitivity:
+        on_progressed = result.weights @ self.progressed
         for step in reversed(self._visit_steps):
             own, people = self.points[:, step.visit], np.append(step.donors, step.targets)
             change = self._retrace(step, result.weights[own[step.targets]], result)
             result.weights[own[people]] += change[people]
-        return result
+        on_fall = on_progressed - result.weights @ self.progressed
+        return Sensitivity(*(own + on_fall * of_fall for own, of_fall in zip(result, self._of_fall, strict=True)))
 
     def _retrace(self, step: _Filling, on_targets: np.ndarray, result: Sensitivity) -> np.ndarray:
         """Pass the predictions' weights to the predictors, and return by person the change for the outcomes."""

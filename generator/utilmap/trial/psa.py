@@ -41,7 +41,7 @@ def psa(
         found = f" leaves nothing to draw, as {loaded.id} has no covariance matrix."
         raise MappingError(Setting("parameters_only", True), found, " Without it, the draws hold sampling error.")
     frame, scenarios = read_scenarios(
-        loaded, data, reading, utility=utility, value_set=value_set, report_on=report_on, cluster=design.cluster
+        loaded, data, reading, utility=utility, value_set=value_set, report_on=report_on, design=design
     )
     [estimate] = estimates(scenarios, frame, design, reading)
     scored, means = estimate.scored, estimate.means

@@ -14,7 +14,8 @@ from utilmap.trial.design import Design
 from utilmap.trial.follow_up import FollowUp
 from utilmap.trial.imputation import Arm, NoDonors, Sensitivity
 from utilmap.trial.means import Means
-from utilmap.trial.vital_status import refuse_unrecorded_deaths
+
+MANY_PROGRESSED = 10
 
 
 class _Analysed(NamedTuple):
@@ -26,13 +27,11 @@ class _Analysed(NamedTuple):
 
 
 def qaly_means(followed: FollowUp, utility: np.ndarray, design: Design, value_set: ValueSet) -> Means:
-    rate, groups = design.rate, len(followed.labels)
+    groups = len(followed.labels)
     if not (design.death or design.no_deaths):
         _ask_about_deaths(followed)
-    if followed.status.assumed:
-        refuse_unrecorded_deaths(followed.status, followed.schedule, followed.attended, followed.group)
     with_utilities = np.unique(followed.grouping.codes[followed.used])
-    arms = [_analysed(followed, group, utility, rate, design.carry_to_death, value_set) for group in with_utilities]
+    arms = [_analysed(followed, group, utility, design, value_set) for group in with_utilities]
 
     def by_group(values: list[float], otherwise: float = np.nan) -> np.ndarray:
         column = np.full(groups, otherwise)
@@ -51,7 +50,7 @@ def qaly_means(followed: FollowUp, utility: np.ndarray, design: Design, value_se
         "imputed_visits": by_group([it.arm.missed.sum() for it in arms], 0),
     }
     if followed.status.assumed:
-        details["assumed_alive"] = np.bincount(followed.group[_unseen_survivors(followed)], minlength=groups)
+        details["assumed_alive"] = np.bincount(followed.group[followed.unseen_survivors], minlength=groups)
     imputed = details["censored"].any() or details["imputed_visits"].any()
     means = Means(
         grouping=followed.grouping,
@@ -88,9 +87,7 @@ def _ask_about_deaths(followed: FollowUp) -> None:
         )
 
 
-def _analysed(
-    followed: FollowUp, group: int, utility: np.ndarray, rate: float, carry: bool, value_set: ValueSet
-) -> _Analysed:
+def _analysed(followed: FollowUp, group: int, utility: np.ndarray, design: Design, value_set: ValueSet) -> _Analysed:
     """An arm's points are its used rows, and the visits that its people missed while known to be alive."""
     schedule, people = followed.schedule, np.flatnonzero(followed.group == group)
     rows = np.flatnonzero(followed.used & (followed.grouping.codes == group))
@@ -115,12 +112,29 @@ def _analysed(
     person, visit = np.append(person, missing_person), np.append(visit, missing_visit)
     order = np.lexsort((years, person))
     rows = np.append(rows, np.full(len(missing_person), -1))[order]
-    curves = UtilityCurves(person[order], years[order], death, rate, carry)
+    # A flagged death came at some time since the last visit. Carrying utility to then is, on average, the line.
+    carry = design.carry_to_death and not followed.status.flagged
+    curves = UtilityCurves(person[order], years[order], death, design.rate, carry)
+    progressed = followed.progression.has_passed(people[curves.person], curves.years)
+    observed = np.where(rows < 0, np.nan, utility[rows])
     try:
-        arm = Arm(curves, schedule, value_set, visit[order], np.where(rows < 0, np.nan, utility[rows]), known_alive)
+        arm = Arm(curves, schedule, value_set, visit[order], observed, progressed, known_alive)
     except NoDonors as stop:
         raise _too_short(followed, group, stop.args[0]) from None
+    if not (arm.fall or design.shift):
+        _refuse_unseen_progression(followed.labels[group], len(np.unique(curves.person[progressed & arm.missed])))
     return _Analysed(group, arm, people, rows)
+
+
+def _refuse_unseen_progression(label: str, people: int) -> None:
+    if people >= MANY_PROGRESSED:
+        raise DataError(
+            f"In group {label!r}, {people:,} people miss visits after progression, and too few answer after it to show "
+            "how utility falls. Imputing them as if they had not progressed would overstate QALYs. Say how much lower "
+            "a missed visit is, from another source, as in ",
+            Setting("shift", -0.1),
+            ".",
+        )
 
 
 def _too_short(followed: FollowUp, group: int, years: float) -> DataError:
@@ -195,14 +209,15 @@ def _adjusted(means: Means, followed: FollowUp, arms: list[_Analysed], qalys: li
     )
 
 
-def _unseen_survivors(followed: FollowUp) -> np.ndarray:
-    seen = followed.attended[:, followed.schedule.last_needed :].any(axis=1)
-    return np.isinf(followed.death) & np.isinf(followed.known_alive) & ~seen
-
-
-def taken_to_be_alive(followed: FollowUp) -> list[str]:
-    """A sentence, if anyone is counted as alive at the horizon on no more than the lack of a recorded death."""
-    unseen = np.count_nonzero(_unseen_survivors(followed))
+def on_survival(followed: FollowUp) -> list[str]:
+    """A sentence, if survival to the horizon rests on something that the file does not say."""
+    if followed.status.inferred:
+        return [
+            "No column says for how long survivors were followed, and too few deaths are recorded among those who "
+            f"left, as at a data cut. So all {np.isfinite(followed.known_alive).sum():,} are censored when they "
+            "stop attending, even if a later death is recorded. Saying when follow-up ended would give surer QALYs."
+        ]
+    unseen = np.count_nonzero(followed.unseen_survivors)
     if followed.status.recorded_in or not unseen:
         return []
     return [
@@ -218,20 +233,30 @@ def _notes(followed: FollowUp, design: Design, details: dict[str, np.ndarray]) -
         f"The figures are QALYs from {first:.4g} to {horizon:.4g} {unit}, discounted at {design.rate:.1%} a year.",
         f"The scheduled visits are taken to be {', '.join(schedule.labels)}.",
     ]
+    if design.horizon is None and schedule.horizon < schedule.years[-1]:
+        notes.append("The horizon is the last of them that every group reached.")
     if followed.clock.origin_is:
         notes.append(f"Dates count from {followed.clock.origin_is}.")
-    if design.death:
+    if followed.status.flagged:
+        notes.append(
+            f"Utility falls in a straight line to 0 at the visit where a death is first flagged "
+            f"({details['deaths'].sum():,} people). They died some time before it, so times of death would give "
+            "somewhat lower QALYs."
+        )
+    elif design.death:
         path = "stays at its last value until then" if design.carry_to_death else "falls to it in a straight line"
         notes.append(f"Utility is 0 after death ({details['deaths'].sum():,} people), and {path}.")
-    if censored := details["censored"].sum():
+    if (censored := details["censored"].sum()) and not followed.status.inferred:
         notes.append(
             f"Vital status ends {followed.status.ends}. That is before the horizon for {censored:,} people, whose "
             "later QALYs are predicted from others'."
         )
     elif design.death:
-        notes += taken_to_be_alive(followed)
+        notes += on_survival(followed)
     if missed := details["imputed_visits"].sum():
         notes.append(f"{missed:,} visit(s) missed while alive are imputed from the person's other visits and arm.")
+    if missed and design.progression:
+        notes.append(f"Those after the time in {design.progression} take the arm's fall in utility on progression.")
     notes += [
         f"Imputed utilities are shifted by {by:g} in {name or 'every group'}." for name, by in design.shift.items()
     ]

@@ -15,6 +15,7 @@ DAY = YEARS_IN["days"]
 DAY_1 = 1.001 * DAY
 MONTH = 31 * DAY
 NO_VISIT = -1
+FEWEST_CYCLES = 8
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Schedule:
         return min(max(gap / 4, MONTH), gap / 2)
 
     def nearest(self, years: np.ndarray) -> np.ndarray:
-        return np.searchsorted((self.years[1:] + self.years[:-1]) / 2, years)
+        return _nearest(self.years, years)
 
     @property
     def last_needed(self) -> int:
@@ -78,6 +79,35 @@ def _named_visits(years: np.ndarray, named: Groups) -> list[tuple[str, np.ndarra
             visits.append((named.labels[code], rows))
     # Of screening and baseline, which both count as time 0, the later gives the name.
     return sorted(visits, key=lambda visit: (np.median(years[visit[1]]), len(visit[1])))
+
+
+def counted_cycles(person: np.ndarray, years: np.ndarray, unit: float) -> Groups | None:
+    """Labels for cycles of one length, where each delay puts off all later visits, so that they form no clusters."""
+    rows = pd.DataFrame({"person": person, "years": np.maximum(years, 0)}).dropna().sort_values("years")
+    gaps = rows.groupby("person")["years"].diff().fillna(rows["years"])
+    length = gaps[gaps > DAY_1].median()
+    if not (gaps[gaps > DAY_1] > 0.7 * length).mean() > 0.85:
+        return None
+    # A gap of a cycle and a half is a delay more often than a missed visit.
+    cycles = (gaps / length - 0.15 * (gaps > length)).round().groupby(rows["person"]).cumsum()
+    usual = rows["years"].groupby(cycles).median()
+    late = rows["years"] > rows["years"].median()
+    drifted = abs(rows["years"] - cycles.map(usual))[late] > length / 2
+    scattered = off_schedule(np.sort(usual), rows["years"][late].to_numpy()) > length / 4
+    if len(usual) < FEWEST_CYCLES or not (drifted.mean() > 0.02 and scattered.mean() > 0.2):
+        return None
+    codes = np.full(len(years), len(usual))
+    codes[rows.index] = usual.index.get_indexer(cycles)
+    return Groups(codes, [*(f"{time / unit:.4g}" for time in usual), BLANK_LABEL])
+
+
+def off_schedule(visits: np.ndarray, years: np.ndarray) -> np.ndarray:
+    """How far each time is from the nearest visit."""
+    return abs(years - visits[_nearest(visits, years)])
+
+
+def _nearest(visits: np.ndarray, years: np.ndarray) -> np.ndarray:
+    return np.searchsorted((visits[1:] + visits[:-1]) / 2, years)
 
 
 def _clusters(person: np.ndarray, years: np.ndarray) -> list[tuple[str, np.ndarray]]:

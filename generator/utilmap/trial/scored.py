@@ -28,6 +28,8 @@ from utilmap.rows.reading import Data, arrange
 from utilmap.tables.cells import shown
 from utilmap.tables.ids import id_column
 from utilmap.tables.names import plain
+from utilmap.trial.design import Design
+from utilmap.trial.non_responders import with_non_responders
 from utilmap.trial.parameters import parameter_changes
 from utilmap.trial.times import cells_in
 
@@ -129,11 +131,13 @@ def read_scenarios(
     value_set: str | None = None,
     report_on: str | None = None,
     mixed_value_sets: bool = False,
+    design: Design | None = None,
     cluster: str | None = None,
 ) -> tuple[pd.DataFrame, list[Scored]]:
     """The arranged table, and its rows scored by the base case and then by each scenario.
 
-    With `utility`, the base case's utilities are that column's, and `mapping` is their value set.
+    With `utility`, the base case's utilities are that column's, and `mapping` is their value set. With a `design`
+    for QALYs, the table also has a row for each person who returned no questionnaire.
     """
     first, target = base_case(mapping, value_set, report_on, ready_scored=bool(utility))
     others = [scenarios] if isinstance(scenarios, str | os.PathLike | Mapping) else scenarios
@@ -144,9 +148,11 @@ def read_scenarios(
 
     readers = [it.forms for it in (mappings[1:] if utility else mappings)]
     frame, population = _table(data, readers, reading), None
+    if design:
+        frame = with_non_responders(frame, design, reading)
     if any(to_convert):
         try:
-            population = age_and_sex(frame, reading, cluster)
+            population = age_and_sex(frame, reading, design.cluster if design else cluster)
         except DataError as error:
             raise DataError(f"Converting means to {target.id} needs age and sex. ", *error.parts) from None
         readers.append(PERSON_FORMS)

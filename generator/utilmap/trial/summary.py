@@ -58,7 +58,7 @@ def summarise(
         utility=utility,
         report_on=report_on,
         mixed_value_sets=mixed_value_sets,
-        cluster=design.cluster,
+        design=design,
     )
     return summary_table(
         scored,

@@ -40,13 +40,15 @@ class Clock:
     origin: np.ndarray | None = None
     # What that date is, to complete "Dates count from".
     origin_is: str = ""
+    # Nothing but its being first says that a person's first row is their baseline.
+    from_first_rows: bool = False
 
     def years(self, header: str, earliest: float = 0) -> np.ndarray:
         """By row; NaN where blank."""
         if (dates := dates_in(self.frame, header, self.options, self.like)) is None:
             unit = self._unit(header)
             years = unit * numbers_in(self.frame, header, self.options, lambda it: 0 <= it * unit <= LONGEST_YEARS)
-        elif self.origin is None:
+        elif self.origin is None or np.isnan(self.origin[np.isfinite(dates)]).any():
             found = f"{header!r} holds dates, so it needs the date from which they count: name its column with "
             raise DataError(found, Setting("start"), ". Or give time since baseline, not a date.")
         else:

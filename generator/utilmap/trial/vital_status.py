@@ -1,6 +1,7 @@
 """Who died and when, and for how long the others are known to have lived."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -16,8 +17,6 @@ _FLAG_WORDS = dict.fromkeys(("y", "yes", "true", "dead", "died", "1"), 1.0)
 _FLAG_WORDS |= dict.fromkeys(("n", "no", "false", "alive", "0"), 0.0)
 # A file's last date is a data cut if this many people entered too late to reach the horizon by then.
 LATE_ENTRANTS = 5
-# Standard errors by which deaths among the absent must fall short, before they are taken to be unrecorded.
-TOO_FEW_DEATHS = 3.5
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,13 @@ class VitalStatus:
     assumed: bool = False
     # What ends it, to complete "Vital status ends".
     ends: str = ""
+    # That end was inferred from too few deaths among those who left.
+    inferred: bool = False
+
+    def censored(self, people: np.ndarray, at: np.ndarray, ends: str) -> Self:
+        """With those people's vital status ended at those times, whatever is recorded afterwards."""
+        death, known_alive = np.where(people, np.inf, self.death), np.where(people, at, self.known_alive)
+        return replace(self, death=death, known_alive=known_alive, assumed=False, ends=ends)
 
 
 def read_vital_status(clock: Clock, design: Design, person: np.ndarray, years: np.ndarray) -> VitalStatus:
@@ -63,7 +69,7 @@ def read_vital_status(clock: Clock, design: Design, person: np.ndarray, years: n
         return replace(status, assumed=True)
     # Nobody can be known to have lived beyond the last date of any visit or death.
     last_date = np.nanmax(clock.origin + np.fmax(years, np.nan_to_num(status.death, posinf=0)[person]))
-    until_then = latest(person, last_date - clock.origin, len(never))
+    until_then = latest(person, np.nan_to_num(last_date - clock.origin, nan=np.inf), len(never))
     return replace(status, known_alive=until_then, assumed=True, ends="at the file's last date")
 
 
@@ -77,40 +83,16 @@ def followed_until(status: VitalStatus, schedule: Schedule, last_seen: np.ndarra
     if status.recorded_in:
         known_alive = recorded
     elif status.flagged and status.assumed and not _followed_after_leaving(schedule, recorded, status):
-        known_alive, status = recorded, replace(status, assumed=False, ends="with a person's last flag")
+        # Counting the few deaths flagged after leaving, without the survivors beside them, would understate QALYs.
+        stopped = np.isinf(status.death) & ~attended[:, schedule.last_needed :].any(axis=1)
+        set_aside = _died_away(schedule, recorded, status.death) & (stopped.sum() >= LATE_ENTRANTS)
+        known_alive, status = recorded, status.censored(set_aside, recorded, "with a person's last flag")
     last = schedule.last_needed
     known_alive[np.isfinite(status.death) | (known_alive >= schedule.horizon - schedule.leeway(last))] = np.inf
     known_alive[attended[:, last:].any(axis=1)] = np.inf
     if status.assumed and np.isfinite(known_alive).sum() < LATE_ENTRANTS:
         known_alive[:] = np.inf
     return replace(status, known_alive=known_alive, assumed=status.assumed and not np.isfinite(known_alive).any())
-
-
-def refuse_unrecorded_deaths(status: VitalStatus, schedule: Schedule, attended: np.ndarray, group: np.ndarray) -> None:
-    """People who stop attending are seldom the healthier. If few of them die, nobody was there to record it.
-
-    This is the log-rank test, within arms, of the absent against those who came, from each visit to the horizon.
-    """
-    shortfall, variance, recorded = 0.0, 0.0, 0
-    for visit in reversed(range(schedule.last_needed)):
-        alive = status.death > schedule.years[visit]
-        died, absent = alive & (status.death <= schedule.years[visit + 1]), alive & ~attended[:, visit]
-        people = np.maximum(np.bincount(group, alive), 1)
-        deaths, share = np.bincount(group, died), np.bincount(group, absent) / people
-        recorded += int(np.sum(died & absent))
-        shortfall += float(deaths @ share - np.sum(died & absent))
-        variance += np.sum(deaths * share * (1 - share) * (people - deaths) / np.maximum(people - 1, 1))
-        if variance and shortfall > max(TOO_FEW_DEATHS * np.sqrt(variance), recorded / 4):
-            raise DataError(
-                f"Late in the trial, {recorded:,} deaths are recorded among people who had stopped attending, where "
-                f"{recorded + shortfall:,.0f} would be expected. So follow-up for death seems to end early, as at a "
-                "data cut, and counting those people as alive would overstate QALYs. Name the column of when each "
-                "survivor was last known to be alive with ",
-                Setting("last_alive"),
-                ". If everyone was followed for death to the horizon, give ",
-                Setting("all_followed", True),
-                ".",
-            )
 
 
 def _flags(clock: Clock, header: str, years: np.ndarray) -> np.ndarray | None:
@@ -141,6 +123,10 @@ def _flagged_deaths(
     return death, latest(person[alive], years[alive], len(death))
 
 
+def _died_away(schedule: Schedule, last_row: np.ndarray, death: np.ndarray) -> np.ndarray:
+    return np.isfinite(death) & (schedule.nearest(death) > schedule.nearest(last_row) + 1)
+
+
 def _followed_after_leaving(schedule: Schedule, last_row: np.ndarray, status: VitalStatus) -> bool:
     """Whether deaths go on being flagged after people's rows stop, at much the rate of those still attending.
 
@@ -150,8 +136,7 @@ def _followed_after_leaving(schedule: Schedule, last_row: np.ndarray, status: Vi
     # No death can be flagged after a data cut.
     death = status.death
     end = np.minimum(np.minimum(death, status.known_alive), schedule.years[-1])
-    died = np.isfinite(death)
-    died_away = died & (schedule.nearest(death) > schedule.nearest(last_row) + 1)
+    died, died_away = np.isfinite(death), _died_away(schedule, last_row, death)
     years_away = np.where(died & ~died_away, 0, np.maximum(end - following, 0)).sum()
     attending_rate = (died & ~died_away).sum() / (end.sum() - years_away)
     return bool(died_away.sum() >= max(3, 0.6 * attending_rate * years_away))

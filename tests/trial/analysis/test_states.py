@@ -185,3 +185,21 @@ def test_reporting_on_another_value_set_applies_the_dsus_rule_to_each_mean(tmp_p
     assert set(moved.states["value_set"]) == {moved.population.value_set} == {"eq5d-5l-uk"}
     assert "eq5d-3l-to-5l-dsu-mean" in moved.states["conversion"][0]
     assert -0.15 < moved.decrements["decrement"][0] < 0
+
+
+@pytest.mark.parametrize("headers", [("ASTDY", "AENDY"), ("ASTDT", "AENDT")])
+def test_a_table_of_events_gives_the_decrement_that_a_flag_gives(tmp_path, headers):
+    rows = cancer_trial().assign(day=lambda it: 1 + 30 * it.month, RANDDT="2024-01-01")
+    keys = {"time": "day", "time_unit": "days", "death": None}
+    expected = analysed(tmp_path, rows, **keys, states={"by": "progressed", "terms": "event"}).decrements
+
+    during = rows[rows.event == 1]
+    spans = {"id": during.id, "start": during.day - 9, "end": during.day.where(during.month < 24), "AETOXGR": 3}
+    events = pd.concat([pd.DataFrame(spans), pd.DataFrame({"id": range(50), "start": -20, "end": 400, "AETOXGR": 1})])
+    for header, name in zip(headers, ("start", "end"), strict=True):
+        days = events.pop(name)
+        events[header] = days if "DY" in header else pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")
+    events.to_csv(tmp_path / "adae.csv", index=False)
+    states = {"by": "progressed", "events": "adae.csv", "events_where": "AETOXGR=3"}
+    found = analysed(tmp_path, rows.drop(columns="event"), **keys, states=states).decrements
+    assert found["decrement"].tolist() == pytest.approx(expected["decrement"].tolist())

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from utilmap.catalogue.conversion import convert_means
 from utilmap.errors import FitError, UtilmapError
 from utilmap.progress import announce
+from utilmap.tables.ids import id_column
+from utilmap.trial.analysis.events import during_events
 from utilmap.trial.analysis.means import MarginalFit, StateRows
-from utilmap.trial.analysis.plan import StatesPlan, TrialPlan, in_trial_file
+from utilmap.trial.analysis.plan import ADVERSE_EVENT, StatesPlan, TrialPlan, in_trial_file
 from utilmap.trial.analysis.result import StateAnalysis, StateEstimates
 from utilmap.trial.analysis.states import TIME_TO_DEATH, dividers, states_of
-from utilmap.trial.analysis.terms import read_terms
+from utilmap.trial.analysis.terms import Covariate, read_terms
 from utilmap.trial.follow_up import FollowUp
 from utilmap.trial.scored import Scored
 
@@ -35,13 +38,18 @@ def estimate_states(
     if plan.states is None:
         return None, None
     names, bands = dividers(plan.states), plan.states.death_bands
-    divisions = [_divided(names, plan, scenarios, follow_ups)]
+    derived, base = {}, follow_ups[0]
+    if path := plan.states.events:
+        id_header = plan.id or str(id_column(base.clock.frame))
+        derived[ADVERSE_EVENT] = during_events(path, plan.states.events_where, base, id_header)
+    divided = partial(_divided, plan, scenarios, follow_ups, derived)
+    divisions = [divided(names)]
     if TIME_TO_DEATH not in names and bands:
-        divisions.append(_divided([TIME_TO_DEATH], plan, scenarios, follow_ups))
-    elif TIME_TO_DEATH not in names and bands is None and _has_times_of_death(follow_ups[0]):
+        divisions.append(divided([TIME_TO_DEATH]))
+    elif TIME_TO_DEATH not in names and bands is None and _has_times_of_death(base):
         # Nobody asked for the bands, so they must not stop what was asked for.
         try:
-            divisions.append(_divided([TIME_TO_DEATH], plan, scenarios, follow_ups))
+            divisions.append(divided([TIME_TO_DEATH]))
         except UtilmapError as error:
             notes.append(f"There are no bands of time to death. {error.worded(in_trial_file)}")
 
@@ -60,13 +68,18 @@ def _has_times_of_death(followed: FollowUp) -> bool:
 
 
 def _divided(
-    names: list[str], plan: TrialPlan, scenarios: Sequence[Scored], follow_ups: Sequence[FollowUp]
+    plan: TrialPlan,
+    scenarios: Sequence[Scored],
+    follow_ups: Sequence[FollowUp],
+    derived: dict[str, Covariate],
+    names: list[str],
 ) -> _Division:
     assert plan.states
     effects, terms = read_terms(plan.states.terms), plan.states.terms.strip()
     states = states_of(names, plan, follow_ups[0])
     rows = [
-        StateRows(states, effects, followed, it.utility) for it, followed in zip(scenarios, follow_ups, strict=True)
+        StateRows(states, effects, derived, followed, it.utility)
+        for it, followed in zip(scenarios, follow_ups, strict=True)
     ]
     division = _Division(StateAnalysis(states.subject, states.definition, terms, [], rows[0].left_out, []))
     notes = division.analysis.notes

@@ -43,9 +43,12 @@ def has_baseline(followed: FollowUp) -> bool:
 class StateRows:
     """The rows after baseline that have a utility, a state and every term."""
 
-    def __init__(self, states: States, effects: Equation, followed: FollowUp, utility: np.ndarray) -> None:
+    def __init__(
+        self, states: States, effects: Equation, derived: dict[str, Covariate], followed: FollowUp, utility: np.ndarray
+    ) -> None:
+        """`derived` are the terms that are no column of the data."""
         self._effects, self._followed, self._utility = effects, followed, utility
-        self._covariates = {STATE: states.covariate} | self._terms()
+        self._covariates = {STATE: states.covariate} | self._terms(derived) | derived
         self.left_out: dict[str, int] = {}
         self.kept = np.isfinite(utility)
         self._keep(followed.used, "Screening, after death, or with no time")
@@ -63,8 +66,8 @@ class StateRows:
             self.left_out[reason] = lost
         self.kept &= rows
 
-    def _terms(self) -> dict[str, Covariate]:
-        factors = [factor for effect in self._effects for factor in effect if factor.variable != STATE]
+    def _terms(self, derived: dict[str, Covariate]) -> dict[str, Covariate]:
+        factors = [factor for effect in self._effects for factor in effect if factor.variable not in (STATE, *derived)]
         levels, clock = {factor.variable for factor in factors if factor.kind == "levels"}, self._followed.clock
         return {
             name: self._baseline()

@@ -16,6 +16,8 @@ from utilmap.trial.population.adjustment import NICE_DISCOUNT
 from utilmap.trial.repeated.observations import RepeatedModel
 
 MOST_SCENARIOS = 20
+# The term that a file of events gives.
+ADVERSE_EVENT = "adverse_event"
 
 
 class _TrialSection(Schema):
@@ -35,6 +37,9 @@ class StatesPlan(_TrialSection):
     models: Annotated[list[RepeatedModel], ONE_OR_MORE, Field(min_length=1)] = ["random-intercept", "pooled"]
     progression: Text | None = None
     progression_censored: Text | None = None
+    # A table with a row an adverse event, and which of its rows count.
+    events: FileName | None = None
+    events_where: Names = []
     death_bands: list[Annotated[Number, Field(gt=0)]] | Literal[False] | None = None
     keep_order: Switch = False
 
@@ -47,6 +52,8 @@ class StatesPlan(_TrialSection):
     def _parts_agree(self) -> Self:
         if self.progression_censored and not self.progression:
             raise ValueError("progression_censored needs progression, the column of times")
+        if self.events_where and not self.events:
+            raise ValueError("events_where needs events, the file of adverse events")
         if isinstance(self.death_bands, list) and self.death_bands != (sorted(set(self.death_bands)) or None):
             raise ValueError("death_bands must be rising times, such as [30, 180, 360], or false")
         return self
@@ -90,6 +97,7 @@ class TrialPlan(Schema):
     death_censored: Text | None = None
     last_alive: Text | None = None
     all_followed: Switch = False
+    non_responders: Literal["count", "omit"] | None = None
     draws: Whole = Field(DRAWS, ge=2, le=MOST_DRAWS)
     seed: Whole = Field(1, ge=0, lt=2**32)
     states: StatesPlan | None = None
@@ -108,7 +116,8 @@ class TrialPlan(Schema):
     def files(self) -> list[str]:
         """All that the analysis reads."""
         mappings = [name for name in (self.mapping, *self.scenarios) if not in_catalogue(name)]
-        return [self.data, *self.reading.files, *mappings]
+        events = [self.states.events] if self.states and self.states.events else []
+        return [self.data, *self.reading.files, *events, *mappings]
 
 
 def in_trial_file(setting: Setting) -> str:
@@ -136,4 +145,8 @@ def read_trial_plan(path: PathLike) -> TrialPlan:
     changes["scenarios"] = [it for it in dict.fromkeys(map(located, plan.scenarios)) if it != changes["mapping"]]
     if plan.states is None and plan.qalys is None:
         changes["states"] = StatesPlan()
+    elif plan.states and plan.states.events:
+        terms = plan.states.terms.strip()
+        terms = terms if ADVERSE_EVENT in terms else f"{terms} + {ADVERSE_EVENT}".removeprefix(" + ")
+        changes["states"] = plan.states.model_copy(update={"events": beside(path, plan.states.events), "terms": terms})
     return plan.model_copy(update=changes)

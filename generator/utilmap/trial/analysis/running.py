@@ -16,12 +16,13 @@ from utilmap.trial.analysis.mapping_use import use_of
 from utilmap.trial.analysis.plan import PopulationPlan, TrialPlan, in_trial_file
 from utilmap.trial.analysis.result import PopulationComparison, StateAnalysis, TrialResult
 from utilmap.trial.basis import basis_of
+from utilmap.trial.data_cut import censored_on_leaving
 from utilmap.trial.design import Design
 from utilmap.trial.estimates import converted_by_visit
 from utilmap.trial.follow_up import FollowUp, completion, follow_up
 from utilmap.trial.population.adjustment import ageing, check_limits, shortfall
 from utilmap.trial.population.norms import has_norms
-from utilmap.trial.qalys import taken_to_be_alive
+from utilmap.trial.qalys import on_survival
 from utilmap.trial.scored import Scored, age_and_sex, read_scenarios
 from utilmap.trial.summary import summary_table
 
@@ -30,7 +31,7 @@ def analyse(plan: TrialPlan) -> TrialResult:
     with errors_spelled(in_trial_file):
         announce("reading", 0, 1)
         design = _design(plan)
-        frame, scenarios = _read(plan)
+        frame, scenarios = _read(plan, design)
         base, notes = scenarios[0], _cautions(scenarios)
         followed = follow_up(frame, design, plan.reading, base.utility)
         if plan.reference is not None:
@@ -38,7 +39,7 @@ def analyse(plan: TrialPlan) -> TrialResult:
         population = _population(plan, base, followed)
         qalys = _qalys(plan, design, frame, scenarios)
         if qalys is not None and followed.status.assumed:
-            notes += taken_to_be_alive(followed)
+            notes += on_survival(followed if "assumed_alive" in qalys else censored_on_leaving(followed))
         others = [follow_up(frame, design, plan.reading, it.utility, followed.schedule) for it in scenarios[1:]]
         states, death_bands = estimate_states(plan, scenarios, [followed, *others], notes)
         if population and states:
@@ -67,12 +68,15 @@ def _design(plan: TrialPlan) -> Design:
         cluster=plan.id,
         **plan.model_dump(include={field.name for field in fields(Design)}),
         **(plan.qalys.model_dump() if plan.qalys else {}),
+        **(plan.states.model_dump(include={"progression", "progression_censored"}) if plan.states else {}),
     )
 
 
-def _read(plan: TrialPlan) -> tuple[pd.DataFrame, list[Scored]]:
+def _read(plan: TrialPlan, design: Design) -> tuple[pd.DataFrame, list[Scored]]:
     options = plan.model_dump(include={"scenarios", "utility", "value_set", "report_on", "mixed_value_sets"})
-    frame, scenarios = read_scenarios(plan.mapping, plan.data, plan.reading, cluster=plan.id, **options)
+    if plan.qalys is None:
+        design = replace(design, non_responders="omit")
+    frame, scenarios = read_scenarios(plan.mapping, plan.data, plan.reading, design=design, **options)
     names = [scored.mapping.id for scored in scenarios]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise MappingError(

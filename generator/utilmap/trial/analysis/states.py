@@ -8,12 +8,11 @@ import numpy as np
 
 from utilmap.errors import DataError
 from utilmap.messages import Setting
-from utilmap.rows.labels import groups_in, numbers_in
+from utilmap.rows.labels import groups_in
 from utilmap.tables.names import plain
 from utilmap.trial.analysis.plan import StatesPlan, TrialPlan
 from utilmap.trial.analysis.terms import Covariate
 from utilmap.trial.follow_up import FollowUp
-from utilmap.trial.times import latest
 
 PROGRESSION, TIME_TO_DEATH = "progression", "time_to_death"
 # About one month, six months and a year, in the file's own unit.
@@ -24,7 +23,6 @@ USUAL_BANDS: dict[str, list[float]] = {
     "years": [0.1, 0.5, 1],
 }
 _DECIMALS = 9
-_ENOUGH_TIMES = 20
 
 
 @dataclass(frozen=True)
@@ -75,26 +73,12 @@ def states_of(names: list[str], plan: TrialPlan, followed: FollowUp) -> States:
 
 
 def _by_progression(states: StatesPlan, followed: FollowUp) -> States:
-    header, clock, person = str(states.progression), followed.clock, followed.person
-    numbers = numbers_in(clock.frame, header, clock.options)
-    if set(numbers[~np.isnan(numbers)]) == {0, 1}:
-        raise DataError(f"{header!r} is a flag and not a time. Name it with ", Setting("by", header), ".")
-    times, censored = clock.event_times(header, person, states.progression_censored, "progression_censored")
-    known = times[np.isfinite(times)]
-    if len(known) >= _ENOUGH_TIMES and known.max() < followed.schedule.years[-1] / 6:
-        raise DataError(
-            f"Every time in {header!r} is in the first sixth of the trial, so it cannot be in the visits' ",
-            Setting("time_unit"),
-            ". Put every time in one unit.",
-        )
-    since = np.round(followed.years - times[person], _DECIMALS)
-    progressed = 1.0 * (since >= 0)
-    definition = f"A row is progressed from the time in {header} on, and progression-free before it."
+    progression, person = followed.progression, followed.person
+    unknown = progression.censored[person] & (progression.since(person, followed.years) > 0)
+    progressed = np.where(unknown, np.nan, progression.has_passed(person, followed.years))
+    definition = f"A row is progressed from the time in {states.progression} on, and progression-free before it."
     if flag := states.progression_censored:
-        progressed[censored[person]] = np.where(since > 0, np.nan, 0)[censored[person]]
         definition += f" Where {flag} marks that time as censored, later rows have no known state."
-    else:
-        clock.refuse_hidden_censoring(header, times, person, "progression_censored")
     labels = ["progression-free", "progressed"]
     return States("", definition, Covariate(progressed, labels), "follow-up for progression had ended", labels)
 
@@ -105,8 +89,7 @@ def _by_time_to_death(plan: TrialPlan, followed: FollowUp) -> States:
     given, unit = plan.states.death_bands if plan.states else None, plan.time_unit
     cuts = given or USUAL_BANDS[unit]
     # A blank in the column of deaths does not say for how long it was known to be true.
-    last_seen = latest(followed.person[followed.used], followed.years[followed.used], len(followed.death))
-    alive_until, header = np.fmax(followed.status.recorded_alive, last_seen), followed.status.recorded_in
+    alive_until, header = np.fmax(followed.status.recorded_alive, followed.last_seen), followed.status.recorded_in
     proof = f"{header} or a later questionnaire" if header else "a later questionnaire"
     died = np.isfinite(followed.death)
     left = (np.where(died, followed.death, alive_until)[followed.person] - followed.years) / followed.unit

@@ -1,0 +1,84 @@
+"""The people of a joined table, such as ADSL, who returned no questionnaire. An arm's QALYs count them too."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from utilmap.errors import DataError
+from utilmap.messages import Part, Setting
+from utilmap.rows.options import ReadOptions
+from utilmap.tables.arranging import arranged
+from utilmap.tables.distinct import keys_of
+from utilmap.tables.filtering import conditions_in
+from utilmap.tables.ids import id_column
+from utilmap.tables.joining import short_name
+from utilmap.tables.names import plain
+from utilmap.tables.origin import noted
+from utilmap.trial.design import Design
+from utilmap.trial.times import cells_in, headers_like
+
+# Beyond this share, the questionnaires are more likely to be those of a subgroup.
+MOST_NON_RESPONDERS = 0.25
+# CDISC's columns that choose among a person's rows, and those that say who is in the trial.
+_OF_ROWS = re.compile(r"anl\d+fl|param(cd|n)?|parcat\d|qs(cat|testcd)|a?visit(n|num)?|dtype")
+_OF_POPULATION = "ittfl", "fasfl", "randfl", "trt01p", "arm"
+
+
+def with_non_responders(frame: pd.DataFrame, design: Design, reading: ReadOptions) -> pd.DataFrame:
+    """With a row for each of them, which holds only what the joined tables say."""
+    header = id_column(frame)
+    if not (design.time and reading.join and header) or design.non_responders == "omit":
+        return frame
+    people, unapplied = _everyone(frame, header, reading)
+    absent = people[~_among(people[header], cells_in(frame, header))]
+    # Screen failures are in ADSL too.
+    for name in [*design.by, *headers_like(absent, *_OF_POPULATION)]:
+        if _has(absent, name) and _has(frame, name):
+            absent = absent[_among(cells_in(absent, name), cells_in(frame, name))]
+    if absent.empty:
+        return frame
+
+    found = f"{len(absent):,} of the {len(people):,} people in the joined table have no questionnaire"
+    omit: list[Part] = ["To leave them out, give ", Setting("non_responders", "omit"), "."]
+    if unknown := [name for name in (*design.by, design.death, design.cluster) if name and not _has(absent, name)]:
+        raise DataError(f"{found}, and QALYs count everyone. Add {unknown[0]!r} to that table. ", *omit)
+    if not design.non_responders and (unapplied or len(absent) > MOST_NON_RESPONDERS * len(people)):
+        doubt = f"that table has no {unapplied[0]}" if unapplied else "they are many"
+        advice = f"{found}. As {doubt}, they may be outside this analysis. To count them, give "
+        raise DataError(advice, Setting("non_responders", "count"), ". ", *omit)
+    blanks = absent.reindex(columns=frame.columns.unique())[frame.columns]
+    everyone = pd.concat([frame, blanks], ignore_index=True)
+    everyone.attrs = frame.attrs
+    return noted(everyone, change=f"{found}. Each is given a blank row, so that QALYs count them.")
+
+
+def _everyone(frame: pd.DataFrame, header: str, reading: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
+    """The joined tables side by side, under the frame's headers; and the columns of `where` that they lack."""
+    tables = [arranged(it) for it in reading.join]
+    ids = [header if _has(it, header) else id_column(it) or it.columns[0] for it in tables]
+    listed = cells_in(tables[0], ids[0]).drop_duplicates()
+    for table, name in zip(tables, ids, strict=True):
+        listed = listed[_among(listed, cells_in(table, name))]
+
+    where, unapplied = [], []
+    for condition in conditions_in(reading.where):
+        name = condition.column.casefold()
+        own = [condition._replace(column=name.removeprefix(f"{short_name(it).casefold()}.")) for it in tables]
+        if any(it.finds(table) for it, table in zip(own, tables, strict=True)):
+            where += [(condition.column + "!" * condition.excludes, value) for value in condition.values]
+        elif not _OF_ROWS.fullmatch(plain(name)):
+            unapplied.append(condition.column)
+    people = arranged(pd.DataFrame({header: listed.to_numpy()}), join=tables, where=where)
+    # Beside the questionnaires' AVAL, that of ADTTE became adtte.AVAL.
+    renamed = {str(it).partition(".")[2]: it for it in frame.columns[::-1] if it not in people.columns}
+    return people.rename(columns=renamed), unapplied
+
+
+def _has(table: pd.DataFrame, header: str) -> bool:
+    return plain(header) in map(plain, table.columns)
+
+
+def _among(cells: pd.Series, others: pd.Series) -> np.ndarray:
+    """Compared as ids are. A blank is among none."""
+    return pd.Index(keys_of(cells.to_numpy()), dtype=object).isin(set(keys_of(others.to_numpy())) - {""})
