@@ -36,7 +36,7 @@ class Arrays(Namespace):
 
     def stack(self, values: Sequence[Value]) -> np.ndarray:
         """A row a term."""
-        stacked = np.empty((len(values), max((len(value) for value in values if np.ndim(value)), default=1)))
+        stacked = np.empty((len(values), max((len(value) for value in values if getattr(value, "ndim", 0)), default=1)))
         for row, value in enumerate(values):
             stacked[row] = value
         return stacked

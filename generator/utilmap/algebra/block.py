@@ -1,5 +1,6 @@
 """Operations down a block of rows. Each gives one number for the whole block, which a namespace can then compare."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
@@ -49,6 +50,7 @@ class ArrayBlock:
     # A correlation is taken over every so many rows.
     stride: int = 1
     _means: dict[tuple[tuple[str, float], ...], np.ndarray] = field(default_factory=dict)
+    _counts: dict[tuple[bool | AnswerBand, ...], int] = field(default_factory=dict)
     _extremes: dict[tuple[str, bool], tuple[float, float]] = field(default_factory=dict)
 
     def hits(self, bands: Sequence[AnswerBand], checked: bool = False) -> np.ndarray:
@@ -74,24 +76,27 @@ class ArrayBlock:
             # As in a filled-down formula, where arrays would only be slow.
             answers = self.checked if checked else self.entered
             return int(any(low <= answers[name][0] <= high for inputs, low, high in bands for name in inputs))
-        return int(np.count_nonzero(self.hits(bands, checked)))
+        if (key := (checked, *bands)) not in self._counts:
+            self._counts[key] = int(np.count_nonzero(self.hits(bands, checked)))
+        return self._counts[key]
 
     def mean(self, weights: Mapping[str, float]) -> np.ndarray:
         if (key := tuple(weights.items())) not in self._means:
-            total, answered = np.zeros((2, len(range(0, self.rows, self.stride))))
-            for name, weight in weights.items():
-                answers = self.checked[name][:: self.stride]
-                given = np.isfinite(answers)
-                total += weight * np.where(given, answers, 0)
-                answered += given
-            self._means[key] = total / np.where(answered > 0, answered, np.nan)
+            answers = np.array([self.checked[name][:: self.stride] for name in weights], float)
+            given = np.isfinite(answers)
+            total = (np.array([*weights.values()])[:, None] * np.where(given, answers, 0)).sum(axis=0)
+            self._means[key] = total / np.where(given.any(axis=0), given.sum(axis=0), np.nan)
         return self._means[key]
 
     def correlation(self, label: str, name: str, weights: Mapping[str, float]) -> Correlation:
         first, second = self.checked[name][:: self.stride], self.mean(weights)
-        both = np.isfinite(first + second)
-        first, second = first[both], second[both]
-        if len(first) < 2 or first.min() == first.max() or second.min() == second.max():
-            return Correlation(0.0, len(first))
-        first, second = first - first.mean(), second - second.mean()
-        return Correlation(float(first @ second / np.sqrt((first @ first) * (second @ second))), len(first))
+        if math.isnan(first.dot(second)):
+            both = np.isfinite(first + second)
+            first, second = first[both], second[both]
+        if (pairs := len(first)) < 2:
+            return Correlation(0.0, pairs)
+        # Measured from its first value, a column that never varies has a spread of exactly 0.
+        sides = np.array([first - first[0], second - second[0], np.ones(pairs)])
+        (xx, xy, x), (_, yy, y), _ = sides.dot(sides.T).tolist()
+        spread = (xx - x * x / pairs) * (yy - y * y / pairs)
+        return Correlation((xy - x * y / pairs) / math.sqrt(spread) if spread > 0 else 0.0, pairs)

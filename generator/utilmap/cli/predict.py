@@ -1,13 +1,23 @@
 """`utilmap predict`"""
 
 from utilmap.catalogue.loading import load, source_files
-from utilmap.cli.row_results import StrictOption, account_for, write_beside
-from utilmap.cli.shared import DataArgument, MappingArgument, Reading, TableOutput, ValueSetOption, reads_data, tell
+from utilmap.cli.row_results import StrictOption, account_for
+from utilmap.cli.shared import (
+    DataArgument,
+    MappingArgument,
+    Reading,
+    TableOutput,
+    ValueSetOption,
+    deliver,
+    reads_data,
+    tell,
+)
 from utilmap.files import refuse_overwriting
 from utilmap.mapping.prediction import predict, result_columns
 from utilmap.progress import working
 from utilmap.rows.idle import refuse_idle_codes
-from utilmap.rows.reading import read_data
+from utilmap.rows.reading import beside, read_data
+from utilmap.rows.report import reading_report
 
 
 @reads_data
@@ -23,11 +33,13 @@ def command(
     refuse_overwriting(output, data, *reading.options.files, *source_files(mapping))
     loaded = load(mapping, value_set)
     with working("Predicting"):
-        table, answers = read = read_data(data, loaded.forms, reading.options)
+        table, answers = read_data(data, loaded.forms, reading.options)
         refuse_idle_codes(answers.layout, answers.coding, reading.options)
-        result = predict(loaded, answers)
+        report, result = reading_report(table, answers, reading.options), predict(loaded, answers)
+        del answers  # as large as the table, and writing needs the room
         results = result_columns(loaded, result, table.index)
-    write_beside(read, results, reading.options, output)
+    deliver(beside(table, results), output)
+    tell(str(report))
     tell(f"Mapping: {loaded.id} ({loaded.title})")
     tell(f"Value set: {loaded.value_set.id} ({loaded.value_set.title})")
     account_for(

@@ -1,26 +1,16 @@
-"""What `predict` and `score` share: results beside the user's own columns, and an account of the rows."""
+"""What `predict` and `score` share: an account of the rows."""
 
-from pathlib import Path
 from typing import Annotated, get_args
 
-import pandas as pd
 import typer
 
-from utilmap.cli.shared import deliver, tell
+from utilmap.cli.shared import tell
 from utilmap.errors import DataError
-from utilmap.rows.options import ReadOptions
-from utilmap.rows.reading import ReadData, beside
-from utilmap.rows.report import reading_report
 from utilmap.rows.status import OK, Kind, Statuses
 
 REASONS_SHOWN = 6
 
 StrictOption = Annotated[bool, typer.Option("--strict", help="Exit with 2 unless every row is scored.")]
-
-
-def write_beside(read: ReadData, results: pd.DataFrame, options: ReadOptions, output: Path | None) -> None:
-    deliver(beside(read.table, results), output)
-    tell(str(reading_report(read.table, read.answers, options)))
 
 
 def account_for(statuses: Statuses, column: str, *, any_scored: bool, strict: bool) -> None:

@@ -85,6 +85,8 @@ def deliver(table: "pd.DataFrame", output: Path | None) -> None:
 
     with working(f"Writing {output}") if output else nullcontext():
         write_table(table, output)
+    if output:
+        tell(f"Wrote {output}.")
 
 
 def tell(message: str) -> None:

@@ -6,7 +6,8 @@ With level indicators for the probabilities, the same arithmetic gives a state's
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
+from operator import add, mul
 
 from utilmap.algebra.namespace import Namespace, Value
 
@@ -56,7 +57,7 @@ class _Dimensions:
         self._counts: dict[tuple[int, ...], _Count] = {}
 
     def chance(self, dimension: int, levels: Sequence[int]) -> Value:
-        return sum(self.probabilities[dimension][level - 1] for level in levels)
+        return reduce(add, [self.probabilities[dimension][level - 1] for level in levels])
 
     def at(self, *levels: int) -> _Count:
         if levels not in self._counts:
@@ -115,7 +116,7 @@ def _term(name: str) -> Callable[[_Dimensions], Value]:
         raise ValueError(f"{name!r} is not a tariff term such as MO2, MO45, MO3SC3, {', '.join(_SUMMARY_TERMS)}")
     order = list(DIMENSIONS)
     parts = [(order.index(at.lower()), [*map(int, levels)]) for at, levels in re.findall(_AT_LEVELS, name)]
-    return lambda state: math.prod(state.chance(*part) for part in parts)
+    return lambda state: reduce(mul, [state.chance(*part) for part in parts])
 
 
 def state_term(state: str) -> str:

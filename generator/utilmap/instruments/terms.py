@@ -3,7 +3,6 @@
 constant   age   age^2   sqrt(oks)   log(oks)   pain=3   pain=4,5   oks<12   18<=age<35   age:female
 """
 
-import math
 import operator
 import re
 from collections.abc import Mapping
@@ -58,6 +57,8 @@ class Levels:
         return f"{self.variable}={','.join(map(number_text, self.levels))}"
 
     def value(self, xp: Namespace, x: Value) -> Value:
+        if len(self.levels) == 1:
+            return xp.indicator(x == self.levels[0])
         return xp.indicator(xp.any(*[x == level for level in self.levels]))
 
 
@@ -98,8 +99,11 @@ class Term:
         return tuple(dict.fromkeys(factor.variable for factor in self.factors))
 
     def value(self, xp: Namespace, variables: Mapping[str, Value]) -> Value:
-        values = [factor.value(xp, variables[factor.variable]) for factor in self.factors]
-        return math.prod(values[1:], start=values[0]) if values else 1.0
+        product = None
+        for factor in self.factors:
+            value = factor.value(xp, variables[factor.variable])
+            product = value if product is None else product * value
+        return 1.0 if product is None else product
 
     def holds(self, xp: Namespace, variables: Mapping[str, Value]) -> Value:
         """The term as a condition."""

@@ -62,9 +62,9 @@ def predict(mapping: Predictor, answers: Answers, parameters: Mapping[str, float
             outcome = mapping.evaluate(xp, variables)
         utility[at] = outcome.utility
         for condition, message in outcome.cautions:
-            if np.any(condition):
+            if np.count_nonzero(condition):
                 statuses.caution(at[np.broadcast_to(condition, at.shape)], message)
-        if np.any(outcome.undefined.condition):
+        if np.count_nonzero(outcome.undefined.condition):
             refused = at[np.broadcast_to(outcome.undefined.condition, at.shape)]
             utility[refused] = np.nan
             statuses.assign(refused, [UNDEFINED])
@@ -77,8 +77,8 @@ def result_columns(mapping: Predictor, result: Prediction, index: pd.Index) -> p
     codes = result.statuses.codes
     columns = {
         "mapped_utility": result.utility,
-        "mapped_value_set": texts[:1].repeat(len(codes)),
-        "mapping_status": texts[1:].take(codes),
+        "mapped_value_set": texts.take(np.zeros_like(codes)),
+        "mapping_status": texts.take(codes + 1),
     }
     return pd.DataFrame(columns, index=index, copy=False)
 

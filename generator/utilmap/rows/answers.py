@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from utilmap.rows.options import ReadOptions
 from utilmap.rows.status import Status, Statuses
 from utilmap.rows.words import Worded, key_words, marks_in, read_percentages, refuse_unknown_words
 from utilmap.tables.cells import BLANK, UNREADABLE, parse_cell, parse_cells, parse_codes, shown
+from utilmap.tables.distinct import column_at, distinct_objects
 from utilmap.tables.marked import Labelled
 from utilmap.tables.names import plain
 from utilmap.tables.origin import origin_of
@@ -123,7 +124,10 @@ class Reader:
 
     def _numbers(self, entry: Input, called: str, cells: Any, decimal: str, worded: dict[str, Worded]) -> np.ndarray:
         """What was found in a column of words is added to `worded`."""
-        numbers, marks = self._codes(entry, called, cells, decimal), marks_in(cells)
+        if type(cells) is np.ndarray and cells.dtype == float and not (entry.words or self._missing[entry.name]):
+            return cells
+        places, distinct = distinct_objects(cells)
+        numbers, marks = self._codes(entry, called, distinct, decimal)[places], marks_in(distinct)
         if not marks and not (math.isinf(numbers[0]) if len(numbers) == 1 else np.isinf(numbers).any()):
             return numbers
         if entry.share:
@@ -212,4 +216,4 @@ def read_frame(forms: Mapping[str, Form], frame: pd.DataFrame, options: ReadOpti
     if "version" not in options.confirm:
         origin = origin_of(frame)
         refuse_other_caption(reader.instrument, [*origin.captions, origin.sheet or ""], reader.layout.headers)
-    return reader.read(lambda position: frame.iloc[:, position], len(frame), frame.attrs.get("decimal", "."))
+    return reader.read(partial(column_at, frame), len(frame), frame.attrs.get("decimal", "."))

@@ -22,6 +22,7 @@ _VISIT_WORDS = (
 )
 # The x and y are what R and pandas add to columns that two merged tables share.
 _VISIT = re.compile(rf"(?:{_VISIT_WORDS}|[tvwmdyc](?=\d)|(?<=\d)[wmdy]|\d|_)+|[xy]")
+_ONE_NUMBER = re.compile(r"(\D*)(\d{1,2})(\D*)")
 # Such a name says nothing of which questionnaire it is from.
 _GENERIC = re.compile(r"[a-z]{0,2}\d+[a-z]?")
 
@@ -181,7 +182,7 @@ def vocabulary(
     for text, name in [*_own_names(inputs, coding_declared), *_numbers(instrument, order)]:
         if name.input not in wanted:
             continue
-        if re.search(r"[*?\[]", text):
+        if "*" in text or "?" in text or "[" in text:
             patterns.append((_pattern(text, prefixes), name))
             continue
         for padded in _paddings(text):
@@ -230,7 +231,7 @@ def _numbers(instrument: Instrument, order: Sequence[str]) -> Iterator[tuple[str
 
 def _paddings(text: str) -> list[str]:
     """The name, and the same with zeros before its one number."""
-    if not (found := re.fullmatch(r"(\D*)(\d{1,2})(\D*)", text)):
+    if not (found := _ONE_NUMBER.fullmatch(text)):
         return [text]
     return [text, *(f"{found[1]}{int(found[2]):0{width}}{found[3]}" for width in (1, 2, 3))]
 

@@ -14,7 +14,8 @@ import pandas as pd
 from utilmap.errors import DataError
 from utilmap.rows.options import ReadOptions
 from utilmap.tables.cells import BLANK, BLANK_WORDS, parse_cell, parse_codes
-from utilmap.tables.names import find_header, id_key, plain
+from utilmap.tables.distinct import column_at
+from utilmap.tables.names import find_header, id_key, id_keys, plain
 
 BLANK_LABEL = "(blank)"
 
@@ -45,7 +46,7 @@ def people_in(frame: pd.DataFrame, header: str | None, options: ReadOptions) -> 
         return np.arange(len(frame))
     codes, distinct = _distinct(frame, header)
     missing = np.isnan(parse_codes(distinct, ".", missing_codes(header, options), or_numbers=True))
-    keys = np.array([id_key(cell) for cell in distinct], object)
+    keys = np.array(id_keys(distinct), object)
     _refuse_padded_twins(header, keys[~missing])
     return pd.factorize(np.where(missing, np.array(None), keys))[0][codes]
 
@@ -67,14 +68,13 @@ def count_people(frame: pd.DataFrame, header: str | None, options: ReadOptions) 
     if header is None:
         return len(frame)
     headers = [str(it) for it in frame.columns.tolist()]
-    cells = frame.iloc[:, headers.index(header) if header in headers else find_header(header, headers)]
+    cells = column_at(frame, headers.index(header) if header in headers else find_header(header, headers)).to_numpy()
     if cells.dtype.kind in "iu" and not missing_codes(header, options):
-        return int(cells.nunique())
-    codes, distinct = pd.factorize(cells)
-    blank = {*BLANK_WORDS, *map(str.lower, missing_codes(header, options))}
-    keys = [id_key(cell) for cell in distinct.tolist()]
-    without_id = np.array([*(key in blank for key in keys), True])[codes]
-    return len(set(keys) - blank) + int(without_id.sum())
+        return len(pd.unique(cells))
+    keys = id_keys(cells[pd.notna(cells)].tolist())
+    distinct = pd.unique(np.array(keys, object))
+    blank = {*BLANK_WORDS, *map(str.lower, missing_codes(header, options))}.intersection(distinct)
+    return len(distinct) - len(blank) + sum(map(keys.count, blank)) + len(cells) - len(keys)
 
 
 def groups_in(frame: pd.DataFrame, header: str, options: ReadOptions) -> Groups:

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import pandas as pd
 
 from utilmap.errors import DataError
-from utilmap.files import PathLike
 from utilmap.instruments.form import Form
 from utilmap.messages import Setting
 from utilmap.rows.answers import Answers, read_frame
@@ -15,11 +14,8 @@ from utilmap.rows.idle import refuse_idle_choices
 from utilmap.rows.options import ReadOptions
 from utilmap.rows.report import reading_report
 from utilmap.rows.search import could_be_input
-from utilmap.rows.wide import stacked
-from utilmap.tables.arranging import arranged
+from utilmap.tables.arranging import Data, arranged
 from utilmap.tables.origin import origin_of
-
-Data: TypeAlias = pd.DataFrame | PathLike
 
 
 class ReadData(NamedTuple):
@@ -41,9 +37,13 @@ def arrange(data: Data, options: ReadOptions, forms: Mapping[str, Form] | None =
         where=options.where,
         uses=partial(could_be_input, forms, options) if forms else None,
     )
-    if options.wide and options.prefer:
+    if not options.wide:
+        return table
+    if options.prefer:
         raise DataError(Setting("wide", True), " takes every visit, and ", Setting("prefer"), " one. Give either.")
-    return stacked(table, options, forms) if options.wide else table
+    from utilmap.rows.wide import stacked
+
+    return stacked(table, options, forms)
 
 
 def _with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """What was read, and how: the same short report on every route. It quotes no cell, and so can be shared."""
 
-from dataclasses import asdict, dataclass, field, replace
+from copy import copy
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
 
@@ -47,7 +48,7 @@ class ReadingReport:
     prorated: int = 0
 
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: copy(value) for name, value in vars(self).items()}
 
     def lines(self) -> list[tuple[str, str]]:
         """A label and a text, for each thing on which there is something to say."""

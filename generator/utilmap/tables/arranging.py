@@ -9,12 +9,8 @@ import pandas as pd
 from utilmap.errors import DataError
 from utilmap.files import PathLike
 from utilmap.messages import Setting
-from utilmap.tables.cdisc import from_cdisc, is_cdisc
+from utilmap.tables.cdisc_names import is_cdisc
 from utilmap.tables.exports import Uses, as_answers
-from utilmap.tables.filtering import Condition, conditions_in
-from utilmap.tables.joining import joined, repeats_people, short_name
-from utilmap.tables.long import from_long
-from utilmap.tables.names import find_header
 from utilmap.tables.origin import origin_of
 from utilmap.tables.reading import read_table
 from utilmap.tables.stacked import later_headers, under_one_header, without_descriptions
@@ -49,29 +45,12 @@ def arranged(
         raise DataError(Setting("encoding"), " would change nothing: a workbook knows its own. Leave it out.")
     if any(table.empty for table in tables):
         raise DataError(Setting("join"), " was given a table with no rows.")
-    conditions = conditions_in(where)
-    afterwards = []
-    for condition in conditions:
-        owner = _owner(condition, frame, tables)
-        if owner is not None:
-            place, own = owner
-            tables[place] = own.applied(tables[place])
-        elif condition.is_about(frame):
-            frame = condition.applied(frame)
-        else:
-            afterwards.append(condition)
+    if not (tables or long or where or is_cdisc(frame)):
+        return frame
+    # Most tables need none of this, and a short command should not wait for it.
+    from utilmap.tables.reshaping import reshaped
 
-    if is_cdisc(frame):
-        headers = list(frame.columns)
-        named = (find_header(long[0], headers), find_header(long[1], headers)) if long else None
-        frame = from_cdisc(frame, uses, [condition.column for condition in conditions], named)
-    elif long and not frame.empty:
-        frame = from_long(frame, *long, uses)
-    for table in tables:
-        frame = joined(frame, table)
-    for condition in afterwards:
-        frame = _by_joined_name(condition, frame, tables).applied(frame)
-    return frame
+    return reshaped(frame, tables, long, where, uses)
 
 
 def _people(data: Data, sheet: str | None, encoding: str | None, uses: Uses | None) -> pd.DataFrame:
@@ -85,33 +64,12 @@ def _people(data: Data, sheet: str | None, encoding: str | None, uses: Uses | No
     if frame.empty:
         return frame
     # A header among the rows would have turned its columns into text.
-    is_numeric = 2 * sum(kind.kind in "biufmM" for kind in frame.dtypes) > frame.shape[1]
-    if origin_of(frame).header_row is None and not origin_of(frame).typed and not is_numeric:
+    origin = origin_of(frame)
+    if origin.header_row is None and not origin.typed and not _is_mostly_numeric(frame):
         frame = without_descriptions(frame)
         frame = under_one_header(frame, later_headers(frame))
     return as_answers(without_totals(frame), uses)
 
 
-def _owner(condition: Condition, frame: pd.DataFrame, tables: list[pd.DataFrame]) -> tuple[int, Condition] | None:
-    """The joined table whose rows a condition chooses among, if any, and the condition by that table's own name.
-
-    On a table that has a row a person already, a condition chooses people, which is done after the join.
-    """
-    for place, table in enumerate(tables):
-        prefix = f"{short_name(table)}.".casefold()
-        is_named = condition.column.casefold().startswith(prefix)
-        own = condition._replace(column=condition.column[len(prefix) :]) if is_named else condition
-        if not own.is_about(table) or not repeats_people(table):
-            continue
-        # ADQS and ADTTE both have PARAMCD, but not the same values.
-        if is_named or not own.is_about(frame) or (own.finds(table) and not own.finds(frame)):
-            return place, own
-    return None
-
-
-def _by_joined_name(condition: Condition, frame: pd.DataFrame, tables: list[pd.DataFrame]) -> Condition:
-    """adsl.ITTFL is ITTFL after the join, unless the data have another column of that name."""
-    name, _, column = condition.column.partition(".")
-    if not condition.is_about(frame) and name.casefold() in (short_name(table).casefold() for table in tables):
-        return condition._replace(column=column)
-    return condition
+def _is_mostly_numeric(frame: pd.DataFrame) -> bool:
+    return 2 * sum(dtype.kind in "biufmM" for dtype in frame.dtypes.tolist()) > frame.shape[1]

@@ -6,6 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from utilmap.tables.cdisc_names import ANSWERS, ITEMS, PEOPLE, columns_named
 from utilmap.tables.cells import parse_cell
 from utilmap.tables.distinct import cells_at, combined, each_distinct, is_filled, numbered
 from utilmap.tables.exports import Uses
@@ -15,10 +16,7 @@ from utilmap.tables.marked import Labelled
 from utilmap.tables.names import plain
 from utilmap.tables.origin import SetAside, noted, without
 
-# Each is a pattern for a column's name, the best first. In SDTM the first two letters are the domain's, such as QS.
-_PEOPLE = ("usubjid", "subjid")
-_ITEMS = ("..testcd", "paramcd")
-_ANSWERS = ("aval", "..stresn", "avalc", "..stresc", "..orres")
+# Patterns, as in `cdisc_names`.
 _WORDS = ("avalc", "..orres", "..stresc")
 _VISITS = (("avisitn?", "atptn?", "aperiod"), ("visit", "visitnum", "..tpt", "..tptnum"))
 _DATES = ("ady", "adt", "adtm", "..dy", "..dtc")
@@ -26,29 +24,25 @@ _CATEGORIES = ("qscat", "parcat1")
 _FLAGS = (r"anl\d\dfl",)
 # These describe one item, even where every item of a questionnaire happens to agree.
 _OF_AN_ITEM = (
-    *_ITEMS,
-    *_ANSWERS,
+    *ITEMS,
+    *ANSWERS,
     *("..test", "..seq", "aseq", "..stat", "..reasnd", "..orresu", "..stresu", "..scat", "..drvfl"),
     *("paramn?", "paramtyp", r"parcat[2-9]n?", "avalu", r"avalcat?\dn?", "basec?", "p?chg", r"crit\d.*", "dtype"),
 )
-
-
-def is_cdisc(frame: pd.DataFrame) -> bool:
-    return not frame.empty and all(_columns(frame, patterns) for patterns in (_PEOPLE, _ITEMS, _ANSWERS))
 
 
 def from_cdisc(
     frame: pd.DataFrame, uses: Uses | None, chosen: Collection[str], named: tuple[int, int] | None = None
 ) -> pd.DataFrame:
     """`chosen` are the columns by which the user has picked rows, and `named` those of the items and answers."""
-    rows = ItemRows(frame, _columns(frame, _PEOPLE)[0])
-    items, codes = _items(rows, [named[0]] if named else _columns(frame, _ITEMS), uses)
+    rows = ItemRows(frame, columns_named(frame, PEOPLE)[0])
+    items, codes = _items(rows, [named[0]] if named else columns_named(frame, ITEMS), uses)
     used = used_rows(items, codes, uses)
-    dates = _columns(frame, _DATES)
-    visits = next((found for names in _VISITS if (found := _columns(frame, names))), dates[:1])
+    dates = columns_named(frame, _DATES)
+    visits = next((found for names in _VISITS if (found := columns_named(frame, names))), dates[:1])
     chosen = [plain(name) for name in chosen]
     imputed = np.zeros(len(frame), bool) if "dtype" in chosen else _imputed(rows, codes)
-    flags = sorted(_columns(frame, _FLAGS), key=lambda at: plain(frame.columns[at]))
+    flags = sorted(columns_named(frame, _FLAGS), key=lambda at: plain(frame.columns[at]))
     flags = [] if any(re.fullmatch(_FLAGS[0], name) for name in chosen) else flags
     unflagged = ~_for_analysis(rows, flags[0], codes, visits) if flags else np.zeros(len(frame), bool)
     reasons = {"derived or imputed (DTYPE)": imputed}
@@ -63,7 +57,7 @@ def from_cdisc(
             frame, left = without(frame, aside[left], reason), left & ~aside
         return frame
     answers = cells_at(frame, named[1]) if named else _labelled(rows, codes, _answers(frame, codes), kept & used)
-    of_an_item = {*_columns(frame, _OF_AN_ITEM), *(named or ())}
+    of_an_item = {*columns_named(frame, _OF_AN_ITEM), *(named or ())}
     table = rows.pivoted(
         items=items,
         codes=codes,
@@ -78,13 +72,8 @@ def from_cdisc(
     )
     for reason, aside in reasons.items():
         table = noted(table, set_aside=SetAside(int(aside.sum()), reason))
-    categories = (str(it) for at in _columns(table, _CATEGORIES) for it in pd.unique(cells_at(table, at)))
+    categories = (str(it) for at in columns_named(table, _CATEGORIES) for it in pd.unique(cells_at(table, at)))
     return noted(table, layout="CDISC, a row an item", captions=tuple(categories))
-
-
-def _columns(frame: pd.DataFrame, patterns: tuple[str, ...]) -> list[int]:
-    names = [plain(header) for header in frame.columns.tolist()]
-    return [at for pattern in patterns for at, name in enumerate(names) if re.fullmatch(pattern, name)]
 
 
 def _items(rows: ItemRows, columns: list[int], uses: Uses | None) -> tuple[np.ndarray, np.ndarray]:
@@ -105,7 +94,7 @@ def _items(rows: ItemRows, columns: list[int], uses: Uses | None) -> tuple[np.nd
 
 def _answers(frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
     """Each item's answers come from the first column that has any of them."""
-    first, *others = _columns(frame, _ANSWERS)
+    first, *others = columns_named(frame, ANSWERS)
     answers = cells_at(frame, first)
     for at in others:
         answers = np.where(_anywhere_in(codes, is_filled(answers)), answers, cells_at(frame, at))
@@ -114,7 +103,7 @@ def _answers(frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
 
 def _labelled(rows: ItemRows, codes: np.ndarray, answers: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """The words beside a code are its label, and show where a sponsor has counted from 0 or turned an item round."""
-    texts = (cells_at(rows.frame, at) for at in _columns(rows.frame, _WORDS))
+    texts = (cells_at(rows.frame, at) for at in columns_named(rows.frame, _WORDS))
     words = next((it for it in texts if each_distinct(it[wanted], is_word, bool).any()), None)
     if words is None:
         return answers
@@ -136,7 +125,7 @@ def _labelled(rows: ItemRows, codes: np.ndarray, answers: np.ndarray, wanted: np
 def _imputed(rows: ItemRows, codes: np.ndarray) -> np.ndarray:
     """Records such as LOCF that stand beside observed ones. A parameter that is always derived has none."""
     derived = np.zeros(len(codes), bool)
-    for at in _columns(rows.frame, ("dtype",)):
+    for at in columns_named(rows.frame, ("dtype",)):
         derived = each_distinct(cells_at(rows.frame, at), _is_imputation, bool)
     return derived & _anywhere_in(codes, ~derived)
 
@@ -154,7 +143,7 @@ def _for_analysis(rows: ItemRows, flag: int, codes: np.ndarray, visits: list[int
     never_flagged = ~_anywhere_in(codes, flagged)
     occasions = rows.groups(visits)
     visit_flagged = _anywhere_in(occasions, flagged)
-    for at in _columns(rows.frame, ("ablfl",)):
+    for at in columns_named(rows.frame, ("ablfl",)):
         baseline = _says_yes(rows, at) & ~flagged
         if baseline.any():
             places = combined(occasions, codes)
@@ -169,7 +158,7 @@ def _says_yes(rows: ItemRows, at: int) -> np.ndarray:
 def _not_done(rows: ItemRows, items: np.ndarray, codes: np.ndarray, used: np.ndarray) -> np.ndarray:
     """A questionnaire that was missed has one row, QSALL, which becomes a row of blanks."""
     missed = wanted_rows(items, codes, lambda item: plain(item) == "qsall")
-    for at in _columns(rows.frame, _CATEGORIES)[:1]:
+    for at in columns_named(rows.frame, _CATEGORIES)[:1]:
         missed &= _anywhere_in(rows.numbers(at), used)
     return missed
 

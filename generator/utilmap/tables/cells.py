@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from utilmap.tables.distinct import distinct_objects
 from utilmap.tables.names import half_width
 
 BLANK = math.nan
@@ -28,7 +29,7 @@ def parse_cell(cell: Any, decimal: str = ".") -> float:
             # Among decimal commas, 50.5 can only be a decimal but 1.234 may be a thousand.
             text = "" if _THOUSANDS.fullmatch(text) else text.replace(",", ".")
         return float(text) if _NUMBER.fullmatch(text) else UNREADABLE
-    if isinstance(cell, Real | Decimal) and not isinstance(cell, bool):
+    if type(cell) in (float, int) or (isinstance(cell, Real | Decimal) and not isinstance(cell, bool)):
         return UNREADABLE if isinstance(cell, int) and cell.bit_length() > 64 else float(cell)
     return BLANK if cell is None or cell is pd.NA or cell is pd.NaT else UNREADABLE
 
@@ -36,7 +37,8 @@ def parse_cell(cell: Any, decimal: str = ".") -> float:
 def parse_cells(cells: Any, decimal: str = ".") -> np.ndarray:
     """A Series, an array or a list of cells. The result may share its memory: do not write to it."""
     if _is_numeric(cells):
-        return cells.to_numpy(float, na_value=BLANK) if isinstance(cells, pd.Series) else cells.astype(float)
+        is_nullable = not isinstance(cells.dtype, np.dtype)
+        return cells.to_numpy(float, na_value=BLANK) if is_nullable else np.asarray(_values(cells), float)
     return _each(cells, lambda cell: cell if type(cell) is float else parse_cell(cell, decimal))
 
 
@@ -57,15 +59,21 @@ def _key(cell: Any, number: float) -> float | str:
     return half_width(cell).strip().lower() if isinstance(cell, str) else shown(cell).lower()
 
 
+def _values(cells: Any) -> Any:
+    """NumPy is slow to ask a Series for its array."""
+    return cells.values if isinstance(cells, pd.Series) else cells
+
+
 def _is_numeric(cells: Any) -> bool:
     return hasattr(cells, "dtype") and cells.dtype.kind in "fiu"
 
 
 def _each(cells: Any, parse: Callable[[Any], float]) -> np.ndarray:
+    places, cells = distinct_objects(_values(cells))
     # Factorising mixed cells would take TRUE for 1.
     if _is_numeric(cells) or (hasattr(cells, "dtype") and pd.api.types.infer_dtype(cells) in ("string", "categorical")):
         codes, distinct = pd.factorize(cells)
-        return np.array([*map(parse, distinct.tolist()), BLANK])[codes]
+        return np.array([*map(parse, distinct.tolist()), BLANK])[codes[places]]
     known: dict[str, float] = {}
 
     def once(cell: Any) -> float:
@@ -75,7 +83,7 @@ def _each(cells: Any, parse: Callable[[Any], float]) -> np.ndarray:
             known[cell] = parse(cell)
         return known[cell]
 
-    return np.fromiter(map(once, cells), float, len(cells))
+    return np.fromiter(map(once, cells), float, len(cells))[places]
 
 
 def shown(cell: Any) -> str:

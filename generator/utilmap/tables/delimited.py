@@ -19,6 +19,7 @@ _SEPARATORS = ";\t|,"
 _LONGEST_LINE = 4 * 1024**2
 # Beyond this many columns, it pays to look for those that hold nothing.
 _WIDE = 100
+_BLOCK_CELLS, _FEWEST_BLOCK_ROWS = 500_000, 2000
 _SMALL_TABLE, _MOST_CELLS_A_BYTE = 10_000_000, 10
 _ENCODING_ADVICE: list[Part] = [
     "Save it as CSV UTF-8 or .xlsx, or name its encoding: ",
@@ -39,7 +40,10 @@ def read_delimited(path: Path, encoding: str | None) -> pd.DataFrame:
         separator = max(_SEPARATORS, key=lambda candidate: _fit(head, candidate))
     # Padding is kept as typed, unless it stands before quotes, where it would hide them.
     padded = bool(re.search(f'(^|[{separator}]) +"', "\n".join(head), re.MULTILINE))
+    # Among commas that separate, a decimal comma must be in quotes.
+    commas = "," in text if separator != "," else '"' in text and bool(re.search(r'" *[+-]?\d*,\d', text))
     content = text.encode()
+    del text
     widths, width = _widths(path, content, separator, padded)
     check_size(path, rows=len(widths) - HEAD_ROWS, columns=width)
     # Every row is filled out to the longest, so one stray row could make a small file huge.
@@ -47,7 +51,14 @@ def read_delimited(path: Path, encoding: str | None) -> pd.DataFrame:
         raise DataError(
             f"{path}: row {widths.argmax() + 1} has {widths.max():,} cells, far more than others. Mend or remove it."
         )
-    cells = pd.read_csv(
+    columns = _cells(content, separator, padded, width, len(widths))
+    return table_in(path, columns, separator=separator, widths=widths, has_commas=commas)
+
+
+def _cells(content: bytes, separator: str, padded: bool, width: int, most_rows: int) -> np.ndarray:
+    """As `columns[c, r]`. They are read a block at a time, so that the table is never in memory twice."""
+    columns, rows = np.empty((width, most_rows), object), 0
+    with pd.read_csv(
         io.BytesIO((separator.join(map(str, range(width))) + "\n").encode() + content),
         sep=separator,
         usecols=range(width),
@@ -56,10 +67,14 @@ def read_delimited(path: Path, encoding: str | None) -> pd.DataFrame:
         na_filter=False,
         skip_blank_lines=False,
         skipinitialspace=padded,
-    )
-    # Among commas that separate, a decimal comma must be in quotes.
-    commas = "," in text if separator != "," else '"' in text and bool(re.search(r'" *[+-]?\d*,\d', text))
-    return table_in(path, cells.to_numpy().T, separator=separator, widths=widths, has_commas=commas)
+        low_memory=False,
+        chunksize=max(_BLOCK_CELLS // width, _FEWEST_BLOCK_ROWS),
+    ) as blocks:
+        for block in blocks:
+            for at, (_, cells) in enumerate(block.items()):
+                columns[at, rows : rows + len(block)] = cells.to_numpy()
+            rows += len(block)
+    return columns[:, :rows]
 
 
 def _text(path: Path, encoding: str | None) -> str:

@@ -1,42 +1,63 @@
 """Work on a column's distinct cells, which are usually few, instead of on all of them."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from utilmap.tables.marked import DeclaredMissing, Percent
-from utilmap.tables.names import id_key
+from utilmap.tables.names import id_key, id_keys
+
+_FEW_CELLS = 200
+# Each cell's place among some texts, and those texts.
+Written = tuple[np.ndarray, list[str]]
+
+
+def column_at(frame: pd.DataFrame, position: int) -> pd.Series:
+    """By name where that is safe, which takes half as long."""
+    name = frame.columns[position]
+    return frame[name] if isinstance(name, str) and frame.columns.is_unique else frame.iloc[:, position]
 
 
 def cells_at(frame: pd.DataFrame, position: int) -> np.ndarray:
     """A column's cells. Do not write to them."""
-    column = frame.iloc[:, position]
+    column = column_at(frame, position)
     return np.asarray(column if column.dtype == object else column.astype(object))
 
 
 def rows_of(frame: pd.DataFrame) -> np.ndarray:
-    """A frame's cells, with an empty string for each missing value."""
-    cells = frame.to_numpy(object)
-    return np.where(pd.isna(cells), "", cells)
+    return with_blanks(frame.to_numpy(object))
+
+
+def with_blanks(cells: np.ndarray) -> np.ndarray:
+    """With an empty string for each missing value."""
+    return np.where(pd.isna(cells), "", cells.astype(object, copy=False))
 
 
 def as_texts(cells: list[Any]) -> list[str]:
     return cells if set(map(type, cells)) <= {str} else list(map(str, cells))
 
 
-def _factorized(cells: Any) -> tuple[np.ndarray, Any]:
-    """As `pd.factorize`, and three times as quick on a file's text, in which equal cells are mostly one object."""
-    if not isinstance(cells, np.ndarray) or cells.dtype != object:
-        return pd.factorize(cells)
+def distinct_objects(cells: Any) -> tuple[np.ndarray | slice, Any]:
+    """Fewer cells, and each cell's place among them. In a file's text, equal cells are mostly one object.
+
+    Unlike `pd.factorize`, this never takes TRUE for 1 or loses a cell's mark, and it is three times as quick.
+    """
+    if len(cells) < _FEW_CELLS or not hasattr(cells, "dtype") or cells.dtype != object:
+        return slice(None), cells
+    cells = np.asarray(cells)
     # The bytes of an array of objects are their addresses, which are quicker to compare than their text.
-    objects, addresses = pd.factorize(np.frombuffer(cells.tobytes(), np.intp))
+    places, addresses = pd.factorize(np.frombuffer(cells.tobytes(), np.intp), size_hint=_FEW_CELLS)
     examples = np.zeros(len(addresses), int)
-    examples[objects] = np.arange(len(objects))
-    codes, distinct = pd.factorize(cells[examples])
-    return codes[objects], distinct
+    examples[places] = np.arange(len(places))
+    return places, cells[examples]
+
+
+def _factorized(cells: Any) -> tuple[np.ndarray, Any]:
+    places, objects = distinct_objects(cells)
+    codes, distinct = pd.factorize(objects)
+    return codes[places], distinct
 
 
 def each_distinct(cells: Any, convert: Callable[[Any], Any], dtype: type = object) -> np.ndarray:
@@ -57,7 +78,7 @@ def keys_of(cells: Any) -> np.ndarray:
 def numbered(cells: Any) -> np.ndarray:
     """The same number for cells that are the same as ids are compared, and 0 for a blank."""
     codes, distinct = _factorized(cells)
-    keys = np.array(["", *map(id_key, distinct.tolist())], object)
+    keys = np.array(["", *id_keys(distinct.tolist())], object)
     return pd.factorize(keys)[0][codes + 1]
 
 
@@ -88,14 +109,13 @@ def with_column(frame: pd.DataFrame, position: int, cells: np.ndarray) -> pd.Dat
     return result
 
 
-def each_as_written(column: pd.Series, convert: Callable[[Any], str]) -> list[str]:
-    """As `each_distinct`, for output: a declared missing value is its code again, and TRUE is not taken for 1."""
-    if column.dtype == object:
-        cells = column.tolist()
-        kinds = set(map(type, cells))
-        if kinds & {bool, np.bool_, DeclaredMissing, Percent}:
-            cells = [cell.code if isinstance(cell, DeclaredMissing) else cell for cell in cells]
-            once = lru_cache(maxsize=None, typed=True)(convert)
-            return ["" if gone else once(cell) for cell, gone in zip(cells, column.isna().tolist(), strict=True)]
-    codes, distinct = pd.factorize(column)
-    return np.array([*map(convert, distinct.tolist()), ""], dtype=object)[codes].tolist()
+def as_written(column: Any, convert: Callable[[list[Any]], list[str]]) -> Written:
+    """For output: a declared missing value is its code again, and TRUE is not taken for 1."""
+    places, cells = distinct_objects(column)
+    if cells.dtype == object and set(map(type, cells)) & {bool, np.bool_, DeclaredMissing, Percent}:
+        own = [cell.code if isinstance(cell, DeclaredMissing) else cell for cell in cells]
+        texts = np.array(convert(with_blanks(np.fromiter(own, object)).tolist()), object)
+        codes, distinct = pd.factorize(texts)
+        return codes[places], distinct.tolist()
+    codes, distinct = pd.factorize(cells)
+    return np.where(codes < 0, len(distinct), codes)[places], [*convert(distinct.tolist()), ""]

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 from utilmap.errors import DataError
 
@@ -70,3 +71,11 @@ def id_key(cell: object) -> str:
     """Ids are text, so 007 is not 7. Neither padding nor case makes a new person."""
     text = str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
     return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
+def id_keys(cells: list[Any]) -> list[str]:
+    """The `id_key` of each. Plain text, as most ids are, needs less work."""
+    if set(map(type, cells)) != {str} or not (text := "".join(cells)).isascii():
+        return list(map(id_key, cells))
+    is_plain = text == text.lower() and text.split() == [text]
+    return cells if is_plain else [cell.strip().lower() for cell in cells]

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from utilmap.tables.cells import parse_cells
-from utilmap.tables.distinct import as_texts, cells_at, rows_of
+from utilmap.tables.distinct import as_texts, cells_at, column_at, rows_of, with_blanks
 from utilmap.tables.headers import filled, is_number, is_word
 from utilmap.tables.ids import id_positions
 from utilmap.tables.origin import without
@@ -32,7 +32,7 @@ def without_totals(frame: pd.DataFrame) -> pd.DataFrame:
     if len(frame) < 2:
         return frame
     id_at = next(iter(id_positions(frame)), None)
-    if id_at is not None and _all_have_ids(np.asarray(frame.iloc[:, id_at])):
+    if id_at is not None and _all_have_ids(column_at(frame, id_at).to_numpy()):
         return frame
     frame = _without_footnotes(frame)
     found = _SummaryRows(frame, id_at).found
@@ -50,7 +50,7 @@ def _all_have_ids(ids: np.ndarray) -> bool:
 
 def _without_footnotes(frame: pd.DataFrame) -> pd.DataFrame:
     """Last rows with only a first cell, which is a sentence or a rule and so unlike the ids above it."""
-    if frame.shape[1] < 3:
+    if frame.shape[1] < 3 or column_at(frame, 0).dtype.kind != "O":
         return frame
     count, longest = 0, len(str(frame.iloc[0, 0]).split())
     for first, *others in rows_of(frame.iloc[max(len(frame) - _FOOT_ROWS, 1) :])[::-1]:
@@ -68,15 +68,11 @@ class _SummaryRows:
         self.frame, self.decimal = frame, frame.attrs.get("decimal", ".")
         self.id_at = id_at
         self.label_columns = range(min(_LABEL_COLUMNS, frame.shape[1]))
-        self.head = rows_of(frame.iloc[:_FIRST_ROWS])
         # Whether the ids, or with none the first column, are numbers; or at least hold one, as P01 does.
-        first = filled(self.head[:, self.id_at or 0])
+        first = filled(with_blanks(column_at(frame, id_at or 0).to_numpy()[:_FIRST_ROWS]))
         self.numbered = 2 * sum(map(is_number, first)) >= len(first)
         self.coded = self.numbered or 2 * sum(map(_has_digit, first)) > len(first)
-        self.numbers = cache(lambda at: parse_cells(frame.iloc[:, at], self.decimal))
-        self.first_numbers = cache(
-            lambda: parse_cells(self.head.ravel().tolist(), self.decimal).reshape(self.head.shape)
-        )
+        self.numbers = cache(lambda at: parse_cells(column_at(frame, at), self.decimal))
         self.found: dict[int, str] = {}
         unnamed = self._without_id()
         self._work_out(self._take_labelled(unnamed), unnamed)
@@ -160,11 +156,18 @@ class _SummaryRows:
             return self._agrees(above, own, np.sum, least=2)
         # A person's answers could agree with a few others' by chance, so a row with no mark needs more.
         has_fractions = (own[np.isfinite(own)] % 1 > 0).sum() >= 3
-        is_large = row >= 5 and (own > np.fmax.reduce(self.first_numbers()[:row])).sum() >= 3
-        return bool(
-            (has_fractions and self._agrees(above, own, np.mean, least=3))
-            or (is_large and self._agrees(above, own, np.sum, least=3))
-        )
+        if has_fractions and self._agrees(above, own, np.mean, least=3):
+            return True
+        return row >= 5 and self._is_large(own, min(row, _FIRST_ROWS)) and self._agrees(above, own, np.sum, least=3)
+
+    def _is_large(self, own: np.ndarray, rows: int) -> bool:
+        """Whether three of a row's numbers are larger than any in so many first rows."""
+        return bool((own > np.fmax.reduce(self._first_numbers[:rows])).sum() >= 3)
+
+    @cached_property
+    def _first_numbers(self) -> np.ndarray:
+        head = rows_of(self.frame.iloc[:_FIRST_ROWS])
+        return parse_cells(head.ravel().tolist(), self.decimal).reshape(head.shape)
 
     def _people_above(self, row: int) -> np.ndarray:
         return np.delete(np.arange(row), [it for it in self.found if it < row])
@@ -212,15 +215,14 @@ def _is_blank(cells: np.ndarray) -> np.ndarray:
         return pd.isna(cells)
     if pd.api.types.infer_dtype(cells, skipna=False) == "string":
         return cells == ""
-    return np.where(pd.isna(cells), "", cells) == ""
+    return with_blanks(cells) == ""
 
 
 def _summaries(cells: np.ndarray, rows: np.ndarray) -> dict[int, str]:
     texts = as_texts(cells.tolist())
-    distinct = set(texts)
     # One search of the whole column is far quicker than one a cell.
-    everything = "\n".join(distinct).lower()
+    everything = "\n".join(texts).lower()
     if not any(word in everything for word in _PLAIN):
         return {}
-    labels = set(filter(_SUMMARY.search, distinct))
+    labels = set(filter(_SUMMARY.search, set(texts)))
     return {row: text.strip() for row, text in zip(rows.tolist(), texts, strict=True) if text in labels}

@@ -5,21 +5,23 @@ import gzip
 import io
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pydantic_core import to_json
 
 from utilmap.errors import OutputError
 from utilmap.files import PathLike, written_whole
-from utilmap.tables.distinct import each_as_written
+from utilmap.tables.distinct import Written, as_written
 from utilmap.tables.headers import is_number
-from utilmap.tables.marked import DeclaredMissing, Percent
+from utilmap.tables.marked import Percent
 
 _SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
-_BLOCK_ROWS = 50_000
+_BLOCK_ROWS, _ROWS_A_COMBINATION = 50_000, 10
 
 
 def write_table(frame: pd.DataFrame, path: PathLike | None = None) -> None:
@@ -83,18 +85,35 @@ def _delimited(frame: pd.DataFrame, separator: str) -> Iterator[str]:
             text = "'" + text
         return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
 
-    def fields(column: pd.Series) -> list[str]:
-        if column.dtype == float:
-            return each_as_written(column, repr)
-        cells = column.tolist()
+    def fields(cells: list[Any]) -> list[str]:
         with suppress(TypeError):  # most columns are all text, with nothing to change
             text = "".join(cells)
-            is_plain = not any(mark in text for mark in f'{separator}"\r\n=+-@')
-            if is_plain and (all(cells) or DeclaredMissing not in set(map(type, cells))):
+            if not any(mark in text for mark in f'{separator}"\r\n=+-@'):
                 return cells
-        return each_as_written(column, field)
+        return list(map(field, cells))
 
     yield separator.join(map(field, frame.columns)) + "\n"
+    columns = [np.asarray(it) if it.dtype in (object, float) else it.array for _, it in frame.items()]
     for start in range(0, len(frame), _BLOCK_ROWS):
-        columns = [fields(column) for _, column in frame.iloc[start : start + _BLOCK_ROWS].items()]
-        yield "\n".join(map(separator.join, zip(*columns, strict=True))) + "\n"
+        block = (it[start : start + _BLOCK_ROWS] for it in columns)
+        pieces = _run_together((as_written(it, _numerals if it.dtype == float else fields) for it in block), separator)
+        cells = [np.array(texts, object)[places].tolist() for places, texts in pieces]
+        yield "\n".join(map(separator.join, zip(*cells, strict=True))) + "\n"
+
+
+def _numerals(numbers: list[float]) -> list[str]:
+    """As `repr` gives them. JSON's are the same but for exponents and infinity, and take a fifth of the time."""
+    texts = to_json(numbers).decode()[1:-1].split(",")
+    return [text if 1e-4 <= abs(it) < 1e15 else repr(it) for it, text in zip(numbers, texts, strict=False)]
+
+
+def _run_together(columns: Iterable[Written], separator: str) -> list[Written]:
+    """Neighbouring columns with few different cells, as items have, become one, which saves joining each row's."""
+    runs: list[Written] = []
+    for places, texts in columns:
+        if runs and len(runs[-1][1]) * len(texts) <= len(places) / _ROWS_A_COMBINATION:
+            earlier_places, earlier = runs.pop()
+            places = earlier_places * len(texts) + places
+            texts = [first + separator + second for first in earlier for second in texts]
+        runs.append((places, texts))
+    return runs

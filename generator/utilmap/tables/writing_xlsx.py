@@ -6,7 +6,6 @@ import math
 import re
 import zipfile
 from collections.abc import Iterator, Mapping
-from functools import partial
 from html import escape
 from numbers import Real
 from pathlib import Path
@@ -17,7 +16,7 @@ import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name
 
 from utilmap.errors import OutputError
-from utilmap.tables.distinct import each_as_written
+from utilmap.tables.distinct import as_written
 from utilmap.tables.headers import is_number
 from utilmap.tables.limits import MAX_COLUMNS
 from utilmap.tables.marked import Percent
@@ -108,7 +107,8 @@ def _cells(column: pd.Series, decimal: str | None, styles: Mapping[str, str]) ->
         is_code = plain(column.name) in ID_HEADERS and not all(map(str.isdigit, numerals))
         if is_code or not all(_is_plain_number(cell, decimal) for cell in numerals):
             decimal = None
-    return each_as_written(column, partial(_cell, decimal=decimal, styles=styles))
+    places, texts = as_written(column, lambda cells: [_cell(cell, decimal, styles) for cell in cells])
+    return np.array(texts, object)[places].tolist()
 
 
 def _is_plain_number(text: str, decimal: str) -> bool:
