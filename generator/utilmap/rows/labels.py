@@ -44,11 +44,19 @@ def people_in(frame: pd.DataFrame, header: str | None, options: ReadOptions) -> 
     """A number from 0 for each row's person; -1 where the id is missing. With no id, each row is a person."""
     if header is None:
         return np.arange(len(frame))
+    cells = column_at(frame, find_header(header, frame.columns.tolist()))
+    if _are_plain_numbers(cells, header, options):
+        return pd.factorize(cells)[0]
     codes, distinct = _distinct(frame, header)
     missing = np.isnan(parse_codes(distinct, ".", missing_codes(header, options), or_numbers=True))
     keys = np.array(id_keys(distinct), object)
     _refuse_padded_twins(header, keys[~missing])
     return pd.factorize(np.where(missing, np.array(None), keys))[0][codes]
+
+
+def _are_plain_numbers(ids: pd.Series | np.ndarray, header: str, options: ReadOptions) -> bool:
+    """Stored as numbers, ids have no spellings to compare."""
+    return ids.dtype.kind in "iuf" and not missing_codes(header, options)
 
 
 def _refuse_padded_twins(header: str, ids: np.ndarray) -> None:
@@ -69,8 +77,8 @@ def count_people(frame: pd.DataFrame, header: str | None, options: ReadOptions) 
         return len(frame)
     headers = [str(it) for it in frame.columns.tolist()]
     cells = column_at(frame, headers.index(header) if header in headers else find_header(header, headers)).to_numpy()
-    if cells.dtype.kind in "iu" and not missing_codes(header, options):
-        return len(pd.unique(cells))
+    if _are_plain_numbers(cells, header, options):
+        return len(pd.unique(cells[pd.notna(cells)])) + int(pd.isna(cells).sum())
     keys = id_keys(cells[pd.notna(cells)].tolist())
     distinct = pd.unique(np.array(keys, object))
     blank = {*BLANK_WORDS, *map(str.lower, missing_codes(header, options))}.intersection(distinct)
