@@ -50,7 +50,7 @@ class ArrayBlock:
     # A correlation is taken over every so many rows.
     stride: int = 1
     _means: dict[tuple[tuple[str, float], ...], np.ndarray] = field(default_factory=dict)
-    _counts: dict[tuple[bool | AnswerBand, ...], int] = field(default_factory=dict)
+    _counts: dict[tuple[tuple[AnswerBand, ...], bool], int] = field(default_factory=dict)
     _extremes: dict[tuple[str, bool], tuple[float, float]] = field(default_factory=dict)
 
     def hits(self, bands: Sequence[AnswerBand], checked: bool = False) -> np.ndarray:
@@ -76,7 +76,7 @@ class ArrayBlock:
             # As in a filled-down formula, where arrays would only be slow.
             answers = self.checked if checked else self.entered
             return int(any(low <= answers[name][0] <= high for inputs, low, high in bands for name in inputs))
-        if (key := (checked, *bands)) not in self._counts:
+        if (key := (tuple(bands), checked)) not in self._counts:
             self._counts[key] = int(np.count_nonzero(self.hits(bands, checked)))
         return self._counts[key]
 
