@@ -41,7 +41,7 @@ def test_the_mean_is_that_of_states_drawn_from_the_multivariate_normal(value_set
 
 def test_the_loadings_gradient_matches_finite_differences():
     random = np.random.default_rng(0)
-    likelihood = StateLikelihood(np.sort(random.normal(size=(2, 5, 50)), axis=0), random.uniform(0.5, 2, 50))
+    likelihood = StateLikelihood.of(np.sort(random.normal(size=(2, 5, 50)), axis=0), random.uniform(0.5, 2, 50))
     slopes = random.uniform(0, 1, 5)
     numeric = optimize.approx_fprime(slopes, lambda it: likelihood(it)[0], 1e-6)
     np.testing.assert_allclose(likelihood(slopes)[1]()[0], numeric, rtol=1e-3, atol=1e-3)

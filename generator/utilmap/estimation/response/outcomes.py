@@ -9,9 +9,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, logit, ndtr, ndtri
+from scipy.special import logit, ndtr, ndtri
 
 Evaluated = tuple[float, Callable[[], tuple[np.ndarray, np.ndarray]]]
+
+
+def _logistic(negative: np.ndarray) -> np.ndarray:
+    """Quicker than SciPy's, which does not use the processor's vector instructions."""
+    odds = np.exp(negative)
+    return odds / (1 + odds)
 
 
 @dataclass(frozen=True)
@@ -25,12 +31,13 @@ class Cumulative:
 
     def __call__(self, indices: np.ndarray, counts: np.ndarray) -> Evaluated:
         # Differences are taken in the nearer tail, where 1 - F would round to 0.
-        tail = (expit if self.link == "logit" else ndtr)(-np.abs(indices))
+        tail = _logistic(-np.abs(indices)) if self.link == "logit" else ndtr(-np.abs(indices))
         upper = indices > 0
-        chances = np.diff(upper, axis=0, prepend=0, append=1) + np.diff(
-            np.where(upper, -tail, tail), axis=0, prepend=0, append=0
-        )
-        chances = np.where(counts > 0, chances, 1)
+        signed = np.where(upper, -tail, tail)
+        chances = np.empty((len(indices) + 1, indices.shape[1]))
+        chances[0], chances[-1] = upper[0] + signed[0], ~upper[-1] - signed[-1]
+        chances[1:-1] = np.subtract(upper[1:], upper[:-1], dtype=float) + (signed[1:] - signed[:-1])
+        chances[counts == 0] = 1
 
         def derivatives() -> tuple[np.ndarray, np.ndarray]:
             if self.link == "logit":

@@ -9,10 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from utilmap.estimation.data.equations import DIMENSIONS
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.estimate import Estimate
 from utilmap.estimation.options import ResponseOptions
 from utilmap.estimation.run import scope_for
+from utilmap.estimation.solvers.matrices import distinct
 from utilmap.estimation.solvers.newton import Ascent, Derivatives
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
@@ -23,14 +25,18 @@ _TINY = 1e-12
 _PRIOR_VARIANCE = 1.0
 _FIRST_SLOPE = 0.5
 _MOST_LOADING = 0.9
+# An answer's interval is rounded to this, which moves no loading by much, so that many rows can share one.
+_GRID = 0.05
+# A gain in log-likelihood that is worth a fifth of a standard error.
+_TOLERANCE = 0.02
 
 
 def wrap(problem: Problem, options: ResponseOptions, inner: Callable[[Problem], Estimate]) -> Estimate:
     estimate = inner(problem)
     if problem.n > _MOST_ROWS:
         problem = problem.take(np.random.default_rng(problem.seed).permutation(problem.n)[:_MOST_ROWS])
-    likelihood = StateLikelihood(_intervals(problem, estimate), problem.weights)
-    slopes = Ascent.begin(likelihood, np.full(likelihood.intervals.shape[1], _FIRST_SLOPE)).advance(50, 1e-3).parameters
+    likelihood = StateLikelihood.of(_intervals(problem, estimate), problem.weights)
+    slopes = Ascent.begin(likelihood, np.full(len(DIMENSIONS), _FIRST_SLOPE)).advance(50, _TOLERANCE).parameters
     loadings = (slopes / np.sqrt(1 + slopes**2)).clip(-_MOST_LOADING, _MOST_LOADING).round(3).tolist()
     note = (
         "The dimensions' loadings were estimated after their equations, and are held fixed in a probabilistic "
@@ -56,22 +62,35 @@ def _intervals(problem: Problem, estimate: Estimate) -> np.ndarray:
 class StateLikelihood:
     """In each dimension's slope on the factor, which is its loading over the deviation left to itself."""
 
-    intervals: np.ndarray
+    # The distinct intervals: the dimension of each, and their lower and upper ends.
+    dimensions: np.ndarray
+    ends: np.ndarray
+    # Which of them it is, by dimension and row.
+    places: np.ndarray
     weights: np.ndarray
 
+    @classmethod
+    def of(cls, intervals: np.ndarray, weights: np.ndarray) -> "StateLikelihood":
+        lower, upper = np.rint(intervals / _GRID).astype(int)
+        dimensions = np.indices(lower.shape)[0]
+        table = np.array([dimensions, lower, np.maximum(upper, lower + 1)]).reshape(3, -1)
+        first, places = distinct(table)
+        return cls(table[0, first], table[1:, first] * _GRID, places.reshape(lower.shape), weights)
+
     def __call__(self, slopes: np.ndarray) -> tuple[float, Derivatives]:
-        slope, ends = slopes[:, None, None], self.intervals[..., None]
+        slope, ends = slopes[self.dimensions, None], self.ends[..., None]
         stretch = np.sqrt(1 + slope**2)
         given = ends * stretch - slope * _NODES
         below, above = ndtr(given)
         chances = np.maximum(above - below, _TINY)
-        joint = chances.prod(axis=0) * _WEIGHTS
+        joint = chances.take(self.places, axis=0).prod(axis=0) * _WEIGHTS
         total = joint.sum(axis=1)
 
         def derivatives() -> tuple[np.ndarray, np.ndarray]:
             """The scores' outer product stands in for the Hessian."""
             lower, upper = np.exp(-(given**2) / 2) / np.sqrt(2 * np.pi) * (ends * slope / stretch - _NODES)
-            scores = np.vecdot((upper - lower) / chances, joint) / total
+            rates = ((upper - lower) / chances).take(self.places, axis=0)
+            scores = np.einsum("drn,rn->dr", rates, joint) / total
             information = (scores * self.weights) @ scores.T + np.eye(len(slopes)) / _PRIOR_VARIANCE
             return scores @ self.weights - slopes / _PRIOR_VARIANCE, -information
 
