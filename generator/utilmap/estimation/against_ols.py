@@ -26,7 +26,7 @@ def remarks_against_ols(whole: Problem, estimate: Estimate, used: list[str]) -> 
     """`used` are the model's variables. Least squares is judged on rows left out, so overfitting earns it nothing."""
     if isinstance(estimate.model, Linear) and estimate.model.sigma is not None and estimate.prior is None:
         return []  # It is least squares.
-    problem = whole.take(np.random.default_rng(0).permutation(whole.n)[:_MOST_ROWS]) if whole.n > _MOST_ROWS else whole
+    problem = whole.at_most(_MOST_ROWS, seed=0)
     # An average has no terms of its own, and on too many terms least squares would be no yardstick.
     most_columns = min(_MOST_COLUMNS, problem.n / _ROWS_A_COLUMN)
     if estimate.formula or column_count(problem.equations["mean"], problem.levels) > most_columns:
@@ -39,15 +39,16 @@ def remarks_against_ols(whole: Problem, estimate: Estimate, used: list[str]) -> 
     known = np.isfinite(left_out)
     if known.sum() < _FEWEST_ROWS:
         return []
-    problem, left_out = problem.take(known), left_out[known]
+    if not known.all():
+        problem, left_out = problem.take(known), left_out[known]
     limits, weights = (problem.target.floor, problem.target.ceiling), problem.weights
     ours, theirs = (np.clip(predicted, *limits) - problem.y for predicted in (predict(problem, estimate), left_out))
     faults = []
     our_rmse, their_rmse = (math.sqrt(np.average(errors**2, weights=weights)) for errors in (ours, theirs))
     if our_rmse > _WORSE_RATIO * their_rmse and _is_clear(ours**2 - theirs**2, weights):
         faults.append(f"its root mean squared error is {our_rmse:.3f}, against {their_rmse:.3f}")
-    for label, order in {"worst": np.argsort(left_out), "best": np.argsort(-left_out)}.items():
-        tenth = order[: max(problem.n // 10, 10)]
+    order, size = np.argsort(left_out), max(problem.n // 10, 10)
+    for label, tenth in {"worst": order[:size], "best": order[-size:]}.items():
         our_bias, their_bias = (np.average(errors[tenth], weights=weights[tenth]) for errors in (ours, theirs))
         if abs(our_bias) > abs(their_bias) + _WORSE_BIAS and _is_clear(np.sign(our_bias) * ours[tenth], weights[tenth]):
             faults.append(
@@ -63,12 +64,13 @@ def remarks_against_ols(whole: Problem, estimate: Estimate, used: list[str]) -> 
 
 def _least_squares(problem: Problem) -> np.ndarray:
     """Each row's prediction from the other rows; NaN where they cannot tell, as for a level of its own."""
-    root = np.sqrt(problem.weights)
-    x = whole_design(problem, "mean").matrix * root[:, None]
-    x /= np.maximum(np.abs(x).max(axis=0), 1e-300)
-    solver = x @ np.linalg.pinv(x.T @ x, rtol=1e-12, hermitian=True)
-    fitted = solver @ (x.T @ (problem.y * root)) / root
-    leverage = np.vecdot(solver, x)
+    terms = whole_design(problem, "mean").matrix.T
+    weighted = terms * problem.weights
+    gram = weighted @ terms.T
+    sizes = np.sqrt(np.where(gram.diagonal(), gram.diagonal(), 1))
+    units = np.outer(sizes, sizes)
+    solver = (np.linalg.pinv(gram / units, rtol=1e-12, hermitian=True) / units) @ weighted
+    fitted, leverage = solver @ problem.y @ terms, np.einsum("tr,tr->r", solver, terms)
     return problem.y - (problem.y - fitted) / np.where(leverage < 0.99, 1 - leverage, np.nan)
 
 

@@ -147,27 +147,34 @@ def _sample(problem: Problem, used: Sequence[str]) -> dict:
     numeric = {name: problem.values[name] for name in used if not problem.glossary.is_category(name)}
     if "male" in numeric:
         numeric["female"] = 1 - numeric["male"]
-    ranged = {name: values for name, values in numeric.items() if name not in ("female", "male")}
+    names, table = [*numeric, "utility"], np.array([*numeric.values(), problem.y])
+    lows, highs, means = table.min(axis=1).tolist(), table.max(axis=1).tolist(), table.mean(axis=1)
+    table -= means[:, None]
+    covariance = table @ table.T / (problem.n - 1)
+    varying = [at for at, name in enumerate(numeric) if lows[at] < highs[at] and name != "male"]
     people = "" if problem.clusters is None else f" in {problem.cluster_count:,} clusters"
     return {
-        "description": f"{problem.n:,} observations{people}, with utilities from {problem.y.min():.3f} to "
-        f"{problem.y.max():.3f} (mean {problem.y.mean():.3f}, standard deviation {problem.y.std(ddof=1):.3f}).",
+        "description": f"{problem.n:,} observations{people}, with utilities from {lows[-1]:.3f} to "
+        f"{highs[-1]:.3f} (mean {means[-1]:.3f}, standard deviation {math.sqrt(covariance[-1, -1]):.3f}).",
         "n": problem.n,
         # Rounded as a prediction rounds what it compares with them.
         "ranges": {
-            name: (round(float(it.min()), DECIMALS), round(float(it.max()), DECIMALS)) for name, it in ranged.items()
+            name: (round(lows[at], DECIMALS), round(highs[at], DECIMALS))
+            for at, name in enumerate(numeric)
+            if name not in ("female", "male")
         },
-        "means": {name: float(values.mean()) for name, values in (numeric | {"utility": problem.y}).items()},
-        **_spreads({name: values for name, values in numeric.items() if np.ptp(values) and name != "male"}),
+        "means": dict(zip(names, means.tolist(), strict=True)),
+        **_spreads([names[at] for at in varying], covariance[np.ix_(varying, varying)]),
     }
 
 
-def _spreads(columns: dict[str, np.ndarray]) -> dict:
+def _spreads(names: list[str], covariance: np.ndarray) -> dict:
     """What a cohort known only by its means is taken to share with this sample."""
-    spreads: dict = {"sds": {name: float(f"{values.std(ddof=1):.6g}") for name, values in columns.items()}}
-    if len(columns) > 1:
-        matrix = np.corrcoef(list(columns.values()))
-        spreads["correlations"] = {"names": list(columns), "matrix": ((matrix + matrix.T) / 2).round(4).tolist()}
+    deviations = np.sqrt(covariance.diagonal())
+    spreads: dict = {"sds": {name: float(f"{it:.6g}") for name, it in zip(names, deviations, strict=True)}}
+    if len(names) > 1:
+        matrix = covariance / np.outer(deviations, deviations)
+        spreads["correlations"] = {"names": names, "matrix": ((matrix + matrix.T) / 2).round(4).tolist()}
     return spreads
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf
 
 from utilmap.algebra.arrays import Arrays
 from utilmap.errors import FitError
@@ -188,17 +189,23 @@ def _idle_combination(equation: str, names: Sequence[str], table: np.ndarray) ->
     if count == 1:
         return None
     names, table = names[1:], table[1:]
-    if len(fixed := np.flatnonzero(table.min(axis=1) == table.max(axis=1))):
+    # Measured from its first row, a term that never varies is exactly 0.
+    centred = table - table[:, :1]
+    centred -= centred.mean(axis=1, keepdims=True)
+    products = centred @ centred.T
+    spreads = np.sqrt(products.diagonal())
+    if len(fixed := np.flatnonzero(spreads == 0)):
         raise FitError(
             f"The {equation} equation is not identified: {names[int(fixed[0])]} is the same in all its rows, and so "
             "is collinear with the constant. Remove it from the formula."
         )
-    correlation = np.atleast_2d(np.corrcoef(table))
-    left = correlation.copy()
-    for at in range(len(names)):
-        if left[at, at] < _LEAST_OWN_VARIANCE:
-            pulls = np.linalg.solve(correlation[:at, :at], correlation[:at, at])
-            standardised = np.concatenate([pulls * (np.abs(pulls) > 1e-5), [-1], np.zeros(len(names) - at - 1)])
-            return np.concatenate([[0], standardised * table[at].std() / table.std(axis=1)])
-        left[at + 1 :, at + 1 :] -= np.outer(left[at + 1 :, at], left[at, at + 1 :] / left[at, at])
-    return None
+    correlation = products / np.outer(spreads, spreads)
+    # Each pivot of Cholesky's factor is what the terms before leave unexplained. It stops at one that is not positive.
+    root, stopped = dpotrf(correlation)
+    own_variances = np.where(np.arange(1, count) == stopped, 0, root.diagonal() ** 2)
+    if own_variances.min() >= _LEAST_OWN_VARIANCE:
+        return None
+    at = int(np.argmax(own_variances < _LEAST_OWN_VARIANCE))
+    pulls = np.linalg.solve(correlation[:at, :at], correlation[:at, at])
+    standardised = np.concatenate([pulls * (np.abs(pulls) > 1e-5), [-1], np.zeros(len(names) - at - 1)])
+    return np.concatenate([[0], standardised * spreads[at] / spreads])

@@ -19,10 +19,11 @@ _FALSE_ALARMS = 1e-4
 def refuse_far_values(name: str, values: np.ndarray) -> None:
     """For a column whose possible range is unknown."""
     ascending = np.sort(values)
-    for side, ordered in ((1, ascending), (-1, -ascending[::-1])):
+    steps = np.flatnonzero(ascending[1:] != ascending[:-1]) + 1
+    for side, ordered, firsts in ((1, ascending, steps), (-1, -ascending[::-1], len(values) - steps[::-1])):
         # Each value that lies as far past the one before it as all the lower ones span.
-        spans = ordered[:-1] - ordered[0]
-        for at in np.flatnonzero((np.diff(ordered) >= spans) & (spans > 0)) + 1:
+        spans = ordered[firsts - 1] - ordered[0]
+        for at in firsts[(ordered[firsts] - ordered[firsts - 1] >= spans) & (spans > 0)]:
             others, far, count = ordered[:at], number_text(side * ordered[at]), len(ordered) - at
             if count >= len(others):
                 continue
@@ -36,9 +37,9 @@ def refuse_far_values(name: str, values: np.ndarray) -> None:
             if _all_codes(side * ordered[at:]) or past_an_item or (few and _beyond_any_tail(others, ordered[at])):
                 raise _refusal(name, side * ordered[at:], side * others)
     # Below a scale that is never negative, a code need not be far.
-    negative = ascending < 0
-    if 0 < negative.sum() < len(values) / 2 and _all_codes(ascending[negative]):
-        raise _refusal(name, ascending[negative][::-1], ascending[~negative])
+    negative, others = np.split(ascending, [ascending.searchsorted(0)])
+    if 0 < len(negative) < len(others) and _all_codes(negative):
+        raise _refusal(name, negative[::-1], others)
 
 
 def refuse_far_levels(name: str, levels: np.ndarray, spaced: bool) -> None:

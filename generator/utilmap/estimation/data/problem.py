@@ -103,6 +103,10 @@ class Problem:
             rows=self.rows[rows],
         )
 
+    def at_most(self, count: int, seed: int) -> Self:
+        """A random sample of the rows, if there are more."""
+        return self if self.n <= count else self.take(np.random.default_rng(seed).choice(self.n, count, replace=False))
+
     def with_equation(self, name: str, effects: Iterable[Effect]) -> Self:
         return replace(self, equations=self.equations | {name: tuple(effects)})
 

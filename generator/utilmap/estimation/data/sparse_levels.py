@@ -76,4 +76,8 @@ def separates(column: np.ndarray, needs: Sequence[np.ndarray]) -> bool:
 def marks_one_person(column: np.ndarray, people: np.ndarray | None) -> bool:
     if people is None:
         return False
-    return any(0 < len(marked := people[column != usual]) < len(column) / 2 and np.ptp(marked) == 0 for usual in (0, 1))
+    for usual in (0, 1):
+        marked = column != usual
+        if 0 < np.count_nonzero(marked) < len(column) / 2 and not (marked & (people != people[marked.argmax()])).any():
+            return True
+    return False

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -123,16 +124,19 @@ class GlossaryBuilder:
         """`ages` are those that the target is for, where it is not for adults."""
         self.frame, self.headers, self.options = frame, list(frame.columns), options
         self.glossary = Glossary(instrument, tuple(map(str, self.headers)))
+        self._plain_headers = set(map(plain, self.headers))
+        self._find = cache(partial(find_header, headers=self.headers))
+        self._is_numeric = [dtype.kind in "fiu" for dtype in frame.dtypes.tolist()]
         self.ranges = {plain(name): limits for name, limits in ranges.items()}
         self.ages = dict(zip(("low", "high"), ages, strict=True)) if ages else {}
         self.unused_ranges = {plain(name): name for name in ranges}
 
     def position(self, name: str) -> int:
         named = {plain(known): header for known, header in self.options.columns}
-        return find_header(named.get(plain(name), name), self.headers)
+        return self._find(named.get(plain(name), name))
 
     def has_column(self, name: str) -> bool:
-        return plain(name) in map(plain, [*self.headers, *dict(self.options.columns)])
+        return plain(name) in self._plain_headers or plain(name) in map(plain, dict(self.options.columns))
 
     def add(self, name: str, *, as_levels: bool = False) -> None:
         """A name on the right of ~."""
@@ -222,7 +226,9 @@ class GlossaryBuilder:
             self.options = replace(self.options, missing=(*self.options.missing, *beyond))
 
     def _inferred(self, name: str, as_levels: bool) -> dict[str, Any]:
-        numbers = self._parsed(name)
+        # A column of numbers need not be read here, unless it has levels or codes.
+        is_plain = self._is_numeric[self.position(name)] and not as_levels and not self.options.missing
+        numbers = np.empty(0) if is_plain else self._parsed(name)
         finite = np.isfinite(numbers)
         if (numbers == UNREADABLE).sum() > finite.sum() and (labels := self._labels(name, numbers)):
             return {"kind": "category", "labels": labels}

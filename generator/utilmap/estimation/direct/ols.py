@@ -13,6 +13,7 @@ from utilmap.estimation.direct.compact import cross_product
 from utilmap.estimation.estimate import Estimate
 from utilmap.estimation.options import LikelihoodOptions
 from utilmap.estimation.solvers.covariance import covariance_of
+from utilmap.estimation.solvers.matrices import standardiser
 from utilmap.estimation.solvers.newton import Derivatives
 from utilmap.estimation.solvers.shrinkage import shrunk_maximum
 from utilmap.mapping.families.linear import Linear
@@ -26,11 +27,12 @@ def estimate(problem: Problem, options: LikelihoodOptions) -> Estimate:
     if problem.shrink:
         return _shrunk(problem)
     design = design_of(problem)
-    x, y, weights = design.matrix, problem.y, problem.weights
-    n, k = x.shape
-    root = np.sqrt(weights)
-    scale = np.abs(x).max(axis=0)
-    result = _result(problem, design, np.linalg.lstsq(x * root[:, None] / scale, y * root)[0] / scale, k)
+    (n, k), weights = design.matrix.shape, problem.weights
+    # On standardised terms the normal equations lose no digits.
+    scaling = standardiser(design.matrix.T, weights)
+    terms = scaling @ design.matrix.T
+    solution = np.linalg.solve(cross_product(terms.T, weights), terms @ (weights * problem.y))
+    result = _result(problem, design, solution @ scaling, k)
     if problem.wants_covariance and problem.robust:
         sandwich, result.statistics["Standard errors"] = covariance_of(problem, result)
         result.covariance = sandwich * (n - 1) / (n - k)

@@ -49,6 +49,7 @@ class Dimension(ABC):
     patterns: tuple[np.ndarray, np.ndarray]
     link: Literal["logit", "probit"]
     prior: Callable[[], ItemPrior]  # for a shrunk fit
+    shared_design: Callable[[], DesignMatrix | None]  # for an equation with no categories
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -79,6 +80,9 @@ class Dimension(ABC):
     def adopt_convention(self, to_raw: np.ndarray, run: slice, place: slice) -> None:
         """Turn a run's rows, which give index = constant + slopes x terms, into the parameters of `model`."""
 
+    @abstractmethod
+    def start(self, likelihood: LevelLikelihood) -> np.ndarray: ...
+
     @classmethod
     def slope_sets(cls, answers: np.ndarray, slopes: int) -> int:
         """At most how many sets of slopes there will be."""
@@ -86,9 +90,6 @@ class Dimension(ABC):
 
     def has_slopes(self, run: slice) -> bool:
         return True
-
-    def start(self, likelihood: LevelLikelihood) -> np.ndarray:
-        return likelihood.null_parameters()
 
     def too_loose_for_draws(self, likelihood: LevelLikelihood, ascent: Ascent) -> int | None:
         """One whose slopes are finite, but too loose for parameter draws to be of use."""
@@ -153,23 +154,18 @@ class Dimension(ABC):
         """With one set of slopes, which the prior settles however sparse the levels."""
         prior, runs = self.prior(), [slice(0, len(self.levels) - 1)]
         likelihood, names, to_raw = self._standardised(runs, [prior.design], prior.change)
-        maximum = shrunk_maximum(likelihood, self.start(likelihood), [prior.placed(runs[0].stop, _UNITS[self.link])])
+        maximum = shrunk_maximum(
+            likelihood, likelihood.null_parameters(), [prior.placed(runs[0].stop, _UNITS[self.link])]
+        )
         return self._result(likelihood, maximum, names, to_raw, self.model(runs), self.notes)
 
     def _design(self, run: slice) -> DesignMatrix:
         if not self.has_slopes(run):
             return design_of(self.problem.with_equation(self.name, ()), self.name)
-        needs, shared = self.needs(run), self._shared_design
-        if shared and not any(separates(column, needs) for column in shared.matrix.T[1:]):
+        needs, shared = self.needs(run), self.shared_design()
+        if shared and not shared.notes and not any(separates(column, needs) for column in shared.matrix.T[1:]):
             return shared
         return design_of(self.problem, self.name, needs=needs)
-
-    @cached_property
-    def _shared_design(self) -> DesignMatrix | None:
-        """With no categories to merge, one design serves every run that none of its terms separates."""
-        if any(factor.kind == "levels" for factor in self.problem.factors(self.name)):
-            return None
-        return design_of(self.problem, self.name)
 
     def _share(self, starts: list[int], run: int) -> None:
         index = starts.pop(max(run, 1))
@@ -202,10 +198,16 @@ class Dimension(ABC):
         self, runs: list[slice], designs: list[DesignMatrix], change: np.ndarray | None = None
     ) -> tuple[LevelLikelihood, list[str], np.ndarray]:
         """The likelihood on uncorrelated terms, and the names of its parameters and their way to the raw scale."""
-        raw = [design.matrix[self.patterns[0]].T for design in designs]
         counts = self._counts(self.problem.weights)
-        bases = [standardiser(terms, counts.sum(axis=0)) for terms in raw] if change is None else [change]
-        terms = [basis[1:] @ matrix for basis, matrix in zip(bases, raw, strict=True)]
+        bases: list[np.ndarray] = []
+        terms: list[np.ndarray] = []
+        for design, before in zip(designs, [None, *designs], strict=False):
+            if design is not before:
+                raw = design.matrix.T.take(self.patterns[0], axis=1)
+                basis = standardiser(raw, counts.sum(axis=0)) if change is None else change
+                standardised = basis[1:] @ raw
+            bases.append(basis)
+            terms.append(standardised)
         likelihood = LevelLikelihood(self.outcome, counts, runs, terms)
         to_raw = np.eye(likelihood.places[-1].stop)
         names = [self.constant_name(index) for index in range(len(self.levels) - 1)]
@@ -237,6 +239,8 @@ class Dimension(ABC):
         from_raw = np.linalg.inv(to_raw[order])
 
         def expected_spread() -> np.ndarray:
+            if not self.problem.weighted and isinstance(ascent, Ascent):
+                return -from_raw.T @ ascent.hessian @ from_raw
             squared = replace(likelihood, counts=self._counts(self.problem.weights**2))
             with np.errstate(all="ignore"):
                 return -from_raw.T @ squared(ascent.parameters)[1]()[1] @ from_raw

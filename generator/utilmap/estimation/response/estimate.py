@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from utilmap.errors import FitError
-from utilmap.estimation.data.design import column_count, require_few_parameters
+from utilmap.estimation.data.design import DesignMatrix, column_count, design_of, require_few_parameters
 from utilmap.estimation.data.equations import DIMENSIONS, Equation
 from utilmap.estimation.data.item_prior import ItemPrior, item_prior
 from utilmap.estimation.data.problem import Problem
@@ -44,6 +44,12 @@ def estimate(problem: Problem, options: ResponseOptions, kind: str, link: Litera
             priors[problem.equations[name]] = item_prior(problem, name)
         return priors[problem.equations[name]]
 
+    @cache
+    def shared_design(equation: Equation) -> DesignMatrix | None:
+        """With no categories to merge, one design serves every dimension and run that none of its terms separates."""
+        name = next(name for name in DIMENSIONS if problem.equations[name] == equation)
+        return None if any(factor.kind == "levels" for factor in problem.factors(name)) else design_of(problem, name)
+
     answers = dict(zip(DIMENSIONS, problem.dimensions.T, strict=True))
     columns = {name: column_count(problem.equations[name], problem.levels) for name in DIMENSIONS}
     require_few_parameters(
@@ -51,7 +57,13 @@ def estimate(problem: Problem, options: ResponseOptions, kind: str, link: Litera
     )
     fits = {
         name: KINDS[kind](
-            problem, name, answers[name], patterns(frozenset(problem.variables(name))), link, partial(prior, name)
+            problem,
+            name,
+            answers[name],
+            patterns(frozenset(problem.variables(name))),
+            link,
+            partial(prior, name),
+            partial(shared_design, problem.equations[name]),
         ).fit()
         for name in DIMENSIONS
     }

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtri
 
 from utilmap.estimation.data.design import design_of
 from utilmap.estimation.response.dimension import Dimension
@@ -20,6 +20,7 @@ _ROWS_FOR_A_BASE = 5
 _MOST_GROWTH = 0.5
 # and by this many rows over the root of n, which moves mean utility by about a quarter of its standard error.
 _LEAST_GAIN = 0.15
+_MOST_EXPLAINED, _LOGISTIC_DEVIATION = 0.9, 1.8
 
 
 class OrderedDimension(Dimension):
@@ -53,6 +54,20 @@ class OrderedDimension(Dimension):
     def adopt_convention(self, to_raw: np.ndarray, run: slice, place: slice) -> None:
         to_raw[place] *= -1
 
+    def start(self, likelihood: LevelLikelihood) -> np.ndarray:
+        """Parallel curves, from a linear regression of where each level lies on the link's scale."""
+        parameters, counts = likelihood.null_parameters(), likelihood.counts
+        if not likelihood.shares_terms:
+            return parameters
+        shares = counts.sum(axis=1) / counts.sum()
+        scores = ndtri(shares.cumsum() - shares / 2)
+        scores -= shares @ scores
+        variance = shares @ scores**2
+        correlations = likelihood.terms[0] @ (scores @ counts) / (counts.sum() * np.sqrt(variance))
+        stretch = 1 / np.sqrt(1 - min(correlations @ correlations, _MOST_EXPLAINED))
+        slopes = -correlations * stretch * (_LOGISTIC_DEVIATION if self.link == "logit" else 1)
+        return np.concatenate([parameters[: len(shares) - 1] * stretch, np.tile(slopes, len(likelihood.runs))])
+
 
 class GeneralisedDimension(OrderedDimension):
     @classmethod
@@ -60,7 +75,7 @@ class GeneralisedDimension(OrderedDimension):
         return 1 + sum(int((answers > level).sum() >= ROWS_PER_SLOPE * slopes) for level in range(2, answers.max()))
 
     def own_slopes(self) -> list[int]:
-        slopes = len(design_of(self.problem, self.name).names) - 1
+        slopes = len((self.shared_design() or design_of(self.problem, self.name)).names) - 1
         starts = [0]
         for index in range(1, len(self.levels) - 1 if slopes else 0):
             above = int((self.ranks > index).sum())

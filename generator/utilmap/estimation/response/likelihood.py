@@ -26,6 +26,10 @@ class LevelLikelihood:
         ends = accumulate(map(len, self.terms), initial=len(self.counts) - 1)
         return [slice(*pair) for pair in pairwise(ends)]
 
+    @cached_property
+    def shares_terms(self) -> bool:
+        return all(terms is self.terms[0] for terms in self.terms)
+
     def null_parameters(self) -> np.ndarray:
         """Flat, parallel curves, under which every observed level is possible."""
         constants = self.outcome.null_indices(self.counts.sum(axis=1))
@@ -48,13 +52,13 @@ class LevelLikelihood:
         hessian[constants, constants] = curvature.sum(axis=2)
         blocks = list(zip(self.runs, self.places, self.terms, strict=True))
         for number, (run, place, terms) in enumerate(blocks):
-            gradient[place] = terms @ slope[run].sum(axis=0)
-            across = curvature[run].sum(axis=0)
+            gradient[place] = terms @ _summed(slope[run])
+            across = _summed(curvature[run])
             hessian[place, constants] = terms @ across.T
             for other_run, other_place, other_terms in blocks[: number + 1]:
-                if (weights := across[other_run].sum(axis=0)).any():
+                if (weights := _summed(across[other_run])).any():
                     hessian[place, other_place] = (terms * weights) @ other_terms.T
-        return gradient, np.tril(hessian) + np.tril(hessian, -1).T
+        return gradient, np.where(np.tri(size, dtype=bool), hessian, hessian.T)
 
     def scores(self, parameters: np.ndarray, rows: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """For people on these rows at these levels (counted from 0): (people, parameters)."""
@@ -86,6 +90,11 @@ class LevelLikelihood:
                 between = covariance[np.ix_(places, other_places)] @ other_terms
                 found[one, other] = found[other, one] = np.einsum("tr,tr->r", terms, between)
         return found
+
+
+def _summed(by_index: np.ndarray) -> np.ndarray:
+    """Most runs have one index, which needs no copy."""
+    return by_index[0] if len(by_index) == 1 else by_index.sum(axis=0)
 
 
 def _covariance(hessian: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ _MOST_ROWS = 4000
 _TINY = 1e-12
 # A normal prior on each slope, which keeps a loading from 1 where few people have a problem.
 _PRIOR_VARIANCE = 1.0
-_FIRST_SLOPE = 0.5
+_FIRST_SLOPE = 0.7
 _MOST_LOADING = 0.9
 # An answer's interval is rounded to this, which moves no loading by much, so that many rows can share one.
 _GRID = 0.05
@@ -33,8 +33,7 @@ _TOLERANCE = 0.02
 
 def wrap(problem: Problem, options: ResponseOptions, inner: Callable[[Problem], Estimate]) -> Estimate:
     estimate = inner(problem)
-    if problem.n > _MOST_ROWS:
-        problem = problem.take(np.random.default_rng(problem.seed).permutation(problem.n)[:_MOST_ROWS])
+    problem = problem.at_most(_MOST_ROWS, problem.seed)
     likelihood = StateLikelihood.of(_intervals(problem, estimate), problem.weights)
     slopes = Ascent.begin(likelihood, np.full(len(DIMENSIONS), _FIRST_SLOPE)).advance(50, _TOLERANCE).parameters
     loadings = (slopes / np.sqrt(1 + slopes**2)).clip(-_MOST_LOADING, _MOST_LOADING).round(3).tolist()
