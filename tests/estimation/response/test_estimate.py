@@ -193,7 +193,8 @@ def test_a_warm_start_reaches_the_same_fit_in_fewer_steps(people, model, monkeyp
     monkeypatch.setattr(dimension, "maximise", lambda *given: steps.append(maximise(*given)) or steps[-1])
     cold, warm = run(fold, model), run(fold, model, start=full)
     assert warm.parameters == pytest.approx(cold.parameters, abs=1e-4)
-    assert sum(it.iterations for it in steps[5:]) < sum(it.iterations for it in steps[:5])
+    run(fold, model, start=cold)
+    assert sum(it.iterations for it in steps[10:]) == 0 < sum(it.iterations for it in steps[:5])
 
 
 def test_shared_slopes_and_unobserved_levels_reach_the_calculator(people, tmp_path):

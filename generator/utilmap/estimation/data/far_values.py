@@ -24,9 +24,9 @@ def refuse_far_values(name: str, values: np.ndarray) -> None:
         # Each value that lies as far past the one before it as all the lower ones span.
         spans = ordered[firsts - 1] - ordered[0]
         for at in firsts[(ordered[firsts] - ordered[firsts - 1] >= spans) & (spans > 0)]:
-            others, far, count = ordered[:at], number_text(side * ordered[at]), len(ordered) - at
-            if count >= len(others):
+            if (count := len(ordered) - at) >= at:
                 continue
+            others, far = ordered[:at], number_text(side * ordered[at])
             few = count <= max(_FEW_ROWS, _FEW_SHARE * len(ordered))
             # A count can reach 9 honestly. An item cannot, and has many answers at its own end.
             past_an_item = (

@@ -23,6 +23,7 @@ from utilmap.rows.headers import AGE_HEADERS
 from utilmap.rows.labels import missing_codes, numbers_in
 from utilmap.rows.options import ReadOptions
 from utilmap.tables.cells import UNREADABLE, parse_cell, parse_cells
+from utilmap.tables.distinct import column_at
 from utilmap.tables.names import find_header, plain
 
 # Stands for a range that only the sample can tell.
@@ -213,7 +214,7 @@ class GlossaryBuilder:
         """The column's numbers, without any declared missing code."""
         header = str(self.headers[self.position(name)])
         if not self.options.missing:
-            return parse_cells(self.frame.iloc[:, self.position(name)], self.frame.attrs.get("decimal", "."))
+            return parse_cells(column_at(self.frame, self.position(name)), self.frame.attrs.get("decimal", "."))
         # A code may be declared under the formula's name for the column, rather than its header.
         own = [(header, code) for code in missing_codes(name, self.options)]
         return numbers_in(self.frame, header, replace(self.options, missing=(*self.options.missing, *own)))
@@ -249,9 +250,9 @@ class GlossaryBuilder:
         codes = [parse_cell(code) for column, code in self.options.missing if not column]
         seen = np.unique(np.append(numbers, [code for code in codes if numbers.min() < code < numbers.max()]))
         whole = seen[seen == np.floor(seen)]
-        steps = np.diff(whole)
-        spaced = np.mean(numbers != np.floor(numbers)) > _MOST_TYPING_ERRORS or (len(steps) and steps.min() > 1)
-        refuse_far_levels(name, seen if spaced else whole, bool(spaced))
+        is_fractional = len(whole) < len(seen) and np.mean(numbers != np.floor(numbers)) > _MOST_TYPING_ERRORS
+        spaced = bool(is_fractional or (len(whole) > 1 and np.diff(whole).min() > 1))
+        refuse_far_levels(name, seen if spaced else whole, spaced)
         return [number_text(number) for number in seen] if spaced else []
 
     def _labels(self, name: str, numbers: np.ndarray) -> list[str]:

@@ -46,14 +46,14 @@ LINKS = {
     "cloglog": Link(
         lambda mean: math.log(-math.log1p(-mean)),
         lambda eta: -np.expm1(-np.exp(eta)),
-        lambda eta, _: np.exp(eta - np.exp(eta)),
+        lambda eta, mean: np.exp(eta) * (1 - mean),
     ),
 }
 VARIANCES = {
     "gaussian": Variance(np.ones_like, lambda y, mean: -((y - mean) ** 2) / 2),
     "poisson": Variance(lambda mean: mean, lambda y, mean: y * np.log(mean) - mean),
     "gamma": Variance(np.square, lambda y, mean: -y / mean - np.log(mean)),
-    "binomial": Variance(lambda mean: mean * (1 - mean), lambda y, mean: y * np.log(mean) + (1 - y) * np.log1p(-mean)),
+    "binomial": Variance(lambda mean: mean * (1 - mean), lambda y, mean: y * np.log(mean) + (1 - y) * np.log(1 - mean)),
 }
 _PARK_FAMILIES = ("Gaussian", "Poisson", "gamma", "inverse Gaussian")
 
@@ -71,15 +71,17 @@ class QuasiModel:
         return mean, (y - mean) * gain, slope * gain
 
     def solve(self, x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
-        """By Fisher scoring. None where there is no finite maximum."""
+        """By Fisher scoring, on standardised terms. None where there is no finite maximum."""
 
         def objective(beta: np.ndarray) -> tuple[float, Derivatives]:
             mean, score, information = self.at(x @ beta, y)
             value = weights @ self.variance.quasi_likelihood(y, mean)
             return value, lambda: (x.T @ (weights * score), -cross_product(x, weights * information))
 
-        start = np.zeros(x.shape[1])
-        start[0] = self.link.forward(np.average(y, weights=weights))
+        # The first step from a constant needs no matrix: it is least squares, over the link's slope.
+        linear = (weights * y) @ x / weights.sum()
+        constant = self.link.forward(linear[0])
+        start = np.append(constant, linear[1:] / self.link.slope(constant, linear[0]))
         ascent = maximise(objective, start, steps=500)
         if not ascent.converged or np.abs(x @ np.linalg.solve(ascent.hessian, ascent.gradient)).max() > _SETTLED:
             return None
@@ -135,12 +137,13 @@ def _park_test(problem: Problem, disutility: np.ndarray, result: Estimate) -> li
     """Manning and Mullahy's modified Park test: a gamma-log model of squared residuals on the log mean."""
     squares = (problem.target.ceiling - problem.y - disutility) ** 2
     logs = np.log(disutility)
-    x = np.stack([np.ones(problem.n), logs - logs.mean()]).T
+    spread = float(logs.std()) or 1.0
+    x = np.stack([np.ones(problem.n), (logs - logs.mean()) / spread]).T
     model = QuasiModel(LINKS["log"], VARIANCES["gamma"])
     if (beta := model.solve(x, squares, problem.weights)) is None:
         return ["The modified Park test could not be computed."]
     fitted, _ = model.result(x, squares, problem.weights, beta, model=None, parameters={})
-    power, error = float(beta[1]), math.sqrt(covariance_of(problem, fitted)[0][1, 1])
+    power, error = float(beta[1]) / spread, math.sqrt(covariance_of(problem, fitted)[0][1, 1]) / spread
     result.statistics |= {"Park test power": power, "Park test std. err.": error}
     chances = [math.erfc(abs(power - at) / error / math.sqrt(2)) for at in range(len(_PARK_FAMILIES))]
     tests = ", ".join(f"{name} ({at}) p = {chances[at]:.3f}" for at, name in enumerate(_PARK_FAMILIES))

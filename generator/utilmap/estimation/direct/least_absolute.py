@@ -5,6 +5,7 @@ censoring needs. This is the interior-point method of Portnoy and Koenker (1997)
 """
 
 import numpy as np
+from scipy.linalg.lapack import dgetrf, dgetrs
 
 from utilmap.errors import FitError
 from utilmap.estimation.solvers.newton import Ascent, Derivatives
@@ -15,8 +16,9 @@ _GAP = 1e-10
 _UNMET = 1e-6
 _ON_THE_LINE = 1e-8
 # Rows a coefficient: the fewest that are worth screening, those smoothed over at each stage, and those then kept.
-_WORTH_SCREENING, _SMOOTHED, _KEPT = 60, (200, 30), 25
+_WORTH_SCREENING, _SMOOTHED, _KEPT = 120, (200, 30), 25
 _RARE_ROWS = 30
+_SIDES = np.array([[1.0], [-1.0]])
 
 
 def median_fit(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -101,14 +103,16 @@ def _direction(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     ratios = parts / duals
     weight = 1 / (ratios[0] + ratios[1])
-    normal = (columns * weight) @ columns.T
+    scaled = columns * np.sqrt(weight)
+    normal = scaled @ scaled.T
     # Where the optimum is not unique the matrix tends to a singular one.
     normal.flat[:: len(normal) + 1] *= 1 + 1e-13
+    factors, pivots, _ = dgetrf(normal)
 
     def towards(aim: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         pull = aim[0] - aim[1]
-        move = np.linalg.solve(normal, columns @ (weight * pull) - unmet)
-        dual_moves = np.multiply.outer((1, -1), weight * (pull - move @ columns))
+        move, _ = dgetrs(factors, pivots, columns @ (weight * pull) - unmet)
+        dual_moves = _SIDES * (weight * (pull - move @ columns))
         return move, aim - ratios * dual_moves, dual_moves
 
     _, part_moves, dual_moves = towards(-parts)

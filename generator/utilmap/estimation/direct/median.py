@@ -32,14 +32,23 @@ def estimate(problem: Problem, options: RobustOptions) -> Estimate:
         cautions=[MEDIAN_CAUTION],
     )
     if problem.wants_covariance:
-        if np.linalg.eigvalsh(cross_product(rows.x, np.abs(rows.y - rows.x @ solution) < _ON_THE_LINE))[0] < 1e-6:
-            # Midway between two rows of a rare level the kernel sees neither: tip the tie to one of them.
-            tipped = least_absolute(rows.x, rows.y, rows.weights * 1.001, rows.weights)
-            residual = problem.y - x @ (rows.to_raw @ tipped)
+        residual = _with_ties_tipped(rows, solution)[rows.places]
         result.hessian = -cross_product(x, problem.weights * _density_at_zero(residual))
         # A row on the fitted line counts as above it: with no score, a level fitted exactly would have no variance.
         result.scores = lambda: x * np.where(residual < -_ON_THE_LINE, -0.5, 0.5)[:, None]
     return result
+
+
+def _with_ties_tipped(rows: Compact, solution: np.ndarray) -> np.ndarray:
+    """The residuals. Midway between two rows of a rare level the kernel sees neither, so the fit moves to one."""
+    residual = rows.y - rows.x @ solution
+    on_the_line = rows.x[np.abs(residual) < _ON_THE_LINE]
+    firmness, directions = np.linalg.eigh(on_the_line.T @ on_the_line)
+    loose = rows.x @ directions[:, firmness < 1e-6]
+    if (moved := np.abs(loose).sum(axis=1) > _ON_THE_LINE).any():
+        weights = rows.weights[moved]
+        residual -= loose @ least_absolute(loose[moved], residual[moved], weights * 1.001, weights)
+    return residual
 
 
 def _density_at_zero(residual: np.ndarray) -> np.ndarray:

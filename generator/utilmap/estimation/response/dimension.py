@@ -239,7 +239,7 @@ class Dimension(ABC):
         from_raw = np.linalg.inv(to_raw[order])
 
         def expected_spread() -> np.ndarray:
-            if not self.problem.weighted and isinstance(ascent, Ascent):
+            if not np.ptp(self.problem.weights) and isinstance(ascent, Ascent):
                 return -from_raw.T @ ascent.hessian @ from_raw
             squared = replace(likelihood, counts=self._counts(self.problem.weights**2))
             with np.errstate(all="ignore"):

@@ -10,6 +10,8 @@ import numpy as np
 from utilmap.estimation.response.outcomes import LevelLaw
 from utilmap.estimation.solvers.newton import Derivatives
 
+_MOST_PRODUCTS = 500_000
+
 
 @dataclass(frozen=True)
 class LevelLikelihood:
@@ -29,6 +31,14 @@ class LevelLikelihood:
     @cached_property
     def shares_terms(self) -> bool:
         return all(terms is self.terms[0] for terms in self.terms)
+
+    @cached_property
+    def _products(self) -> np.ndarray | None:
+        """Of each pair of terms, where several runs share a few: a run's second derivatives are then one product."""
+        terms = self.terms[0]
+        if not (self.shares_terms and len(self.runs) > 2 and 0 < len(terms) * terms.size < _MOST_PRODUCTS):
+            return None
+        return (terms[:, None] * terms).reshape(-1, terms.shape[1])
 
     def null_parameters(self) -> np.ndarray:
         """Flat, parallel curves, under which every observed level is possible."""
@@ -55,6 +65,10 @@ class LevelLikelihood:
             gradient[place] = terms @ _summed(slope[run])
             across = _summed(curvature[run])
             hessian[place, constants] = terms @ across.T
+            if self._products is not None:
+                sums = np.array([_summed(across[other]) for other in self.runs[: number + 1]]) @ self._products.T
+                hessian[place, constants.stop : place.stop] = sums.reshape(-1, len(terms)).T
+                continue
             for other_run, other_place, other_terms in blocks[: number + 1]:
                 if (weights := _summed(across[other_run])).any():
                     hessian[place, other_place] = (terms * weights) @ other_terms.T

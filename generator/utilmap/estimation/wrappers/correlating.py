@@ -26,7 +26,7 @@ _PRIOR_VARIANCE = 1.0
 _FIRST_SLOPE = 0.7
 _MOST_LOADING = 0.9
 # An answer's interval is rounded to this, which moves no loading by much, so that many rows can share one.
-_GRID = 0.05
+_GRID = 0.1
 # A gain in log-likelihood that is worth a fifth of a standard error.
 _TOLERANCE = 0.02
 
