@@ -25,7 +25,7 @@ def _peer_seconds(frame: pd.DataFrame) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         frame.dropna(subset="utility").to_csv(Path(folder, "trial.csv"), index=False)
         script = Path(__file__).with_suffix(".R")
-        return json.loads(subprocess.check_output([RSCRIPT, script, Path(folder, "trial.csv")]))
+        return json.loads(subprocess.check_output([RSCRIPT, script, Path(folder, "trial.csv")], cwd=script.parents[1]))
 
 
 def _fit(model: str, frame: pd.DataFrame) -> None:

@@ -1,4 +1,3 @@
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -37,14 +36,14 @@ def test_their_deaths_are_read_from_a_second_table_whose_column_was_renamed(tmp_
     assert qalys(ANSWERS.rename(columns={"utility": "AVAL"}), **options) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(
-    ("answers", "options", "cause"),
-    [
-        (ANSWERS[ANSWERS.id > 40], {}, "they are many"),
-        (ANSWERS.assign(stage=ANSWERS.id % 10 > 0), {"where": ["stage=True"]}, "has no stage"),
-        (ANSWERS.assign(dead=np.nan), {"death": "dead"}, "Add 'dead'"),
-    ],
-)
-def test_a_possible_subgroup_or_an_unknown_fate_stops_the_run(answers, options, cause):
-    with pytest.raises(utilmap.DataError, match=cause):
-        qalys(answers, join=[PEOPLE], **options)
+def test_they_stay_out_where_the_joined_table_cannot_place_them():
+    staged = ANSWERS.assign(stage=ANSWERS.id % 10)
+    expected = qalys(ROWS[(ROWS.id >= 8) & (ROWS.id % 10 > 0)])
+    assert qalys(staged, join=[PEOPLE], where=["stage!=0"]) == pytest.approx(expected)
+    assert qalys(ROWS[ROWS.id >= 8], join=[PEOPLE[["id", "arm"]]]) == pytest.approx(qalys(ROWS[ROWS.id >= 8]))
+
+
+def test_so_many_that_the_answers_may_be_a_subgroups_stop_the_run():
+    with pytest.raises(utilmap.DataError, match="subgroup"):
+        qalys(ANSWERS[ANSWERS.id > 40], join=[PEOPLE])
+    assert qalys(ANSWERS[ANSWERS.id > 40], join=[PEOPLE], non_responders="count")[:, 0].tolist() == [40, 40]

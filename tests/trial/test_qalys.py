@@ -11,7 +11,7 @@ from tests.support.trials import MONTHS, QALYS, simulated_trial
 from utilmap.rows.options import ReadOptions
 from utilmap.trial.design import Design
 from utilmap.trial.draws import drawn_parameters, iteration_uniforms
-from utilmap.trial.follow_up import completion, follow_up
+from utilmap.trial.follow_up import completion, follow_ups
 
 _ = np.nan
 COMPLETE = simulated_trial(15, 1, deaths=False, dropout=False).rows
@@ -185,7 +185,7 @@ def test_a_conversion_applies_to_the_living_and_leaves_death_at_0():
 def test_completion_is_among_those_alive():
     rows = visits([1, 0.8, 1], [1, 0.6, _], [1, _, _], died=[_, _, 3])
     design, utility = Design(time="month", time_unit="months", death="died"), rows.utility.to_numpy()
-    table = completion(follow_up(rows, design, ReadOptions(), utility), utility)
+    table = completion(follow_ups(rows, design, ReadOptions(), [utility])[0], utility)
     expected = [[0, 0, 3, 1, 1], [6, 1, 2, 1, 0.7], [12, 1, 2, 0.5, 1]]
     assert table[["time", "dead", "alive", "share", "mean"]].to_numpy() == pytest.approx(np.array(expected))
 

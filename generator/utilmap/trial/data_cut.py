@@ -27,13 +27,14 @@ def deaths_go_unrecorded(followed: FollowUp, utility: np.ndarray, design: Design
     This is Hausman's test. QALYs with leavers censored are right whether or not their deaths are recorded, if they
     left at random. QALYs with the deaths as recorded are surer, but higher if some are missing.
     """
-    if not followed.status.assumed or followed.unseen_survivors.sum() < LATE_ENTRANTS:
+    status = followed.status
+    if not design.death or design.all_followed or status.recorded_in or followed.unseen_survivors.sum() < LATE_ENTRANTS:
         return False
-    rise = _rise_in_leaving(followed)
-    # Dates would have shown a cut.
+    # Dates show a cut by themselves.
+    rise = _rise_in_leaving(followed) if followed.clock.origin is None else 0
     if followed.clock.origin is None and _years_at_stake(followed) > NEGLIGIBLE_YEARS:
         _refuse_a_plain_cut(followed, rise)
-    if followed.status.flagged:
+    if status.flagged:
         return False
     plain = replace(design, shift=0, adjust_baseline=False)
     recorded = qaly_means(followed, utility, plain, value_set)
@@ -53,7 +54,7 @@ def censored_on_leaving(followed: FollowUp) -> FollowUp:
     years, last = followed.schedule.years, _last_visits(followed)
     due = years[np.minimum(last + 1, len(years) - 1)]
     end = np.maximum(years[last] + FOLLOWED_INTO_GAP * (due - years[last]), followed.last_seen)
-    left = _left(followed) & (end < followed.schedule.horizon)
+    left = _left(followed) & (end < np.minimum(followed.known_alive, followed.schedule.horizon))
     status = followed.status.censored(left, end, "when a person stops attending")
     return replace(followed, status=replace(status, inferred=True))
 

@@ -15,7 +15,7 @@ from utilmap.trial.basis import Basis
 from utilmap.trial.curves import end_weights
 from utilmap.trial.data_cut import censored_on_leaving, deaths_go_unrecorded
 from utilmap.trial.design import Design
-from utilmap.trial.follow_up import FollowUp, follow_up
+from utilmap.trial.follow_up import FollowUp, follow_ups
 from utilmap.trial.grouping import grouping_of, known_people
 from utilmap.trial.means import Means, row_means
 from utilmap.trial.qalys import qaly_means
@@ -47,21 +47,33 @@ class GroupEstimate(NamedTuple):
 
 
 def estimates(
-    scenarios: Sequence[Scored], frame: pd.DataFrame, design: Design, reading: ReadOptions
+    scenarios: Sequence[Scored],
+    frame: pd.DataFrame,
+    design: Design,
+    reading: ReadOptions,
+    followed: Sequence[FollowUp] = (),
 ) -> Iterator[GroupEstimate]:
-    header, schedule, unrecorded = design.person_header(frame), None, False
-    for done, scored in enumerate(scenarios):
+    """`followed` saves reading the visits again, where the caller has them."""
+    if design.time:
+        followed = followed or follow_ups(frame, design, reading, [it.utility for it in scenarios])
+        results = _of_visits(scenarios, followed, design)
+    else:
+        results = (_of_rows(scored, frame, design, reading) for scored in scenarios)
+    for done, (reported, means) in enumerate(results, 1):
         announce("mapping", done, len(scenarios))
-        if design.time:
-            followed = follow_up(frame, design, reading, scored.utility, schedule)
-            schedule, reported = followed.schedule, converted_by_visit(scored, followed)
-            if not done:
-                unrecorded = deaths_go_unrecorded(followed, reported.utility, design, reported.value_set)
-            followed = censored_on_leaving(followed) if unrecorded else followed
-            means = qaly_means(followed, reported.utility, design, reported.value_set)
-        else:
-            reported, means = _of_rows(scored, frame, design, reading)
-        yield GroupEstimate(reported, means, reading_report(frame, scored.answers, reading, header))
+        yield GroupEstimate(
+            reported, means, reading_report(frame, reported.answers, reading, design.person_header(frame))
+        )
+
+
+def _of_visits(
+    scenarios: Sequence[Scored], followed: Sequence[FollowUp], design: Design
+) -> Iterator[tuple[Scored, Means]]:
+    reported = list(map(converted_by_visit, scenarios, followed))
+    if deaths_go_unrecorded(followed[0], reported[0].utility, design, reported[0].value_set):
+        followed = list(map(censored_on_leaving, followed))
+    for scored, own in zip(reported, followed, strict=True):
+        yield scored, qaly_means(own, scored.utility, design, scored.value_set)
 
 
 def converted_by_visit(scored: Scored, followed: FollowUp) -> Scored:

@@ -1,5 +1,6 @@
 """Who was seen when, who died, and for how long the others are known to have lived."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -65,10 +66,10 @@ class FollowUp:
         return self.clock.unit
 
 
-def follow_up(
-    frame: pd.DataFrame, design: Design, options: ReadOptions, utility: np.ndarray, given: Schedule | None = None
-) -> FollowUp:
-    """`utility` is by row. A scenario takes the base case's schedule, as `given`."""
+def follow_ups(
+    frame: pd.DataFrame, design: Design, options: ReadOptions, utilities: Sequence[np.ndarray]
+) -> list[FollowUp]:
+    """One for each mapping's utilities, which are by row. All take the schedule and the horizon of the first."""
     header = design.person_header(frame)
     if not header or not design.time:
         raise DataError(
@@ -88,32 +89,42 @@ def follow_up(
         named = counted_cycles(person, years, clock.unit)
 
     status = read_vital_status(clock, design, person, years)
-    used = _used(utility, person, years, status.death)
-    named = named and Groups(named.codes[used], named.labels)
-    schedule = given or find_schedule(person[used], years[used], named, status.death, clock.unit, design.horizon)
-    visit = np.full(len(frame), NO_VISIT)
-    visit[used] = visits_of(schedule, person[used], years[used], named)
-    used &= (visit != NO_VISIT) | (years > schedule.years[0])
-
-    attended = np.zeros((len(group), len(schedule.years)), bool)
-    attended[person[visit != NO_VISIT], visit[visit != NO_VISIT]] = True
-    last_seen = latest(person[used], years[used], len(group))
-    settled = followed_until(status, schedule, last_seen, attended)
-    if clock.from_first_rows and not given:
-        followed = np.minimum(settled.death, settled.known_alive)[:, None] > schedule.years
-        refuse_absent_baselines(schedule.years, attended, followed, person[used], years[used])
-    if not given and design.horizon is None and np.isfinite(settled.known_alive).any():
-        schedule = replace(schedule, horizon=_reached_by_all(schedule, group, attended, settled.death))
-        settled = followed_until(status, schedule, last_seen, attended)
+    used = _used(utilities[0], person, years, status.death)
+    schedule = find_schedule(person[used], years[used], _at(named, used), status.death, clock.unit, design.horizon)
     progression = read_progression(clock, design, person, schedule.years[-1])
-    return FollowUp(
-        grouping, schedule, clock, person, years, used, visit, group, attended, last_seen, settled, progression
-    )
+
+    def placed(utility: np.ndarray, schedule: Schedule) -> FollowUp:
+        used, visit = _used(utility, person, years, status.death), np.full(len(frame), NO_VISIT)
+        visit[used] = visits_of(schedule, person[used], years[used], _at(named, used))
+        used &= (visit != NO_VISIT) | (years > schedule.years[0])
+        attended = np.zeros((len(group), len(schedule.years)), bool)
+        attended[person[visit != NO_VISIT], visit[visit != NO_VISIT]] = True
+        last_seen = latest(person[used], years[used], len(group))
+        settled = followed_until(status, schedule, last_seen, attended)
+        return FollowUp(
+            grouping, schedule, clock, person, years, used, visit, group, attended, last_seen, settled, progression
+        )
+
+    base = placed(utilities[0], schedule)
+    if clock.from_first_rows:
+        alive = np.minimum(base.death, base.known_alive)[:, None] > schedule.years
+        refuse_absent_baselines(schedule.years, base.attended, alive, person[base.used], years[base.used])
+    if design.horizon is None and (horizon := _reached_by_all(base)) < schedule.horizon:
+        base = placed(utilities[0], replace(schedule, horizon=horizon))
+    return [base, *(placed(utility, base.schedule) for utility in utilities[1:])]
 
 
-def _reached_by_all(schedule: Schedule, group: np.ndarray, attended: np.ndarray, death: np.ndarray) -> float:
+def _at(named: Groups | None, rows: np.ndarray) -> Groups | None:
+    return named and Groups(named.codes[rows], named.labels)
+
+
+def _reached_by_all(followed: FollowUp) -> float:
     """At a data cut few have had the last visits, and by chance an arm may have nobody who has."""
-    came, alive = (pd.DataFrame(it).groupby(group).any() for it in (attended, death[:, None] > schedule.years))
+    schedule, group = followed.schedule, followed.group
+    if np.isinf(followed.known_alive).all():
+        return schedule.horizon
+    living = followed.death[:, None] > schedule.years
+    came, alive = (pd.DataFrame(it).groupby(group).any() for it in (followed.attended, living))
     # A handful of people with a mistyped arm must not shorten the trial.
     reached = (came | ~alive)[np.bincount(group)[came.index] >= SMALLEST_ARM].all().to_numpy()
     return schedule.years[1:][reached[1:]][-1] if reached[1:].any() else schedule.horizon

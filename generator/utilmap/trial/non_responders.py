@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from utilmap.errors import DataError
-from utilmap.messages import Part, Setting
+from utilmap.messages import Setting
 from utilmap.rows.options import ReadOptions
 from utilmap.tables.arranging import arranged
 from utilmap.tables.distinct import keys_of
@@ -40,13 +40,18 @@ def with_non_responders(frame: pd.DataFrame, design: Design, reading: ReadOption
         return frame
 
     found = f"{len(absent):,} of the {len(people):,} people in the joined table have no questionnaire"
-    omit: list[Part] = ["To leave them out, give ", Setting("non_responders", "omit"), "."]
-    if unknown := [name for name in (*design.by, design.death, design.cluster) if name and not _has(absent, name)]:
-        raise DataError(f"{found}, and QALYs count everyone. Add {unknown[0]!r} to that table. ", *omit)
-    if not design.non_responders and (unapplied or len(absent) > MOST_NON_RESPONDERS * len(people)):
-        doubt = f"that table has no {unapplied[0]}" if unapplied else "they are many"
-        advice = f"{found}. As {doubt}, they may be outside this analysis. To count them, give "
-        raise DataError(advice, Setting("non_responders", "count"), ". ", *omit)
+    # They cannot be placed without an arm, a fate, or the column on which the others were chosen.
+    lacking = [name for name in (*design.by, design.death, design.cluster) if name and not _has(absent, name)]
+    if lacking := lacking + ([] if design.non_responders else unapplied):
+        return noted(frame, change=f"{found}. They are left out of QALYs, as that table has no {lacking[0]}.")
+    if not design.non_responders and len(absent) > MOST_NON_RESPONDERS * len(people):
+        raise DataError(
+            f"{found}, which is so many that the questionnaires may be a subgroup's. To count them in the QALYs, give ",
+            Setting("non_responders", "count"),
+            ". To leave them out, give ",
+            Setting("non_responders", "omit"),
+            ".",
+        )
     blanks = absent.reindex(columns=frame.columns.unique())[frame.columns]
     everyone = pd.concat([frame, blanks], ignore_index=True)
     everyone.attrs = frame.attrs

@@ -1,12 +1,14 @@
 """How weighted sums of mapped utilities change under joint draws of the mapping's parameters."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from utilmap.algebra.arrays import Arrays
+from utilmap.algebra.namespace import Value
 from utilmap.errors import DataError
 from utilmap.mapping.mapping import Mapping
 from utilmap.mapping.prediction import BLOCK
@@ -15,10 +17,25 @@ from utilmap.progress import announce
 from utilmap.rows.answers import Answers
 from utilmap.trial.draws import check_draws, covariance_of, first_iterations, parameter_draws
 
-# Of a large file, about this many rows are evaluated under every draw.
-SAMPLED_ROWS = 2000
+# Of a large file, about this many rows for each sum are evaluated under every draw, within these bounds in all.
+ROWS_A_SUM, FEWEST_SAMPLED, MOST_SAMPLED = 50, 500, 2000
 # In standard errors: near enough to give a slope, and far enough to be clear of rounding.
 _NUDGE = 0.01
+
+
+class _SeveralDraws(Arrays):
+    """Each parameter is a column of draws, so each result has a row a draw. Python's overhead is then paid once."""
+
+    def __init__(self, draws: Sequence[dict[str, float]]) -> None:
+        super().__init__(draws[0])
+        self.count, self._values = len(draws), np.array([list(draw.values()) for draw in draws])
+        self._places = {name: place for place, name in enumerate(draws[0])}
+
+    def parameter(self, name: str) -> Value:
+        return self._values[:, self._places[name], None]
+
+    def linear(self, label: str, names: tuple[str, ...], stacked: Any, topics: Sequence[str]) -> Value:
+        return self._values[:, [self._places[name] for name in names]] @ stacked
 
 
 def parameter_changes(
@@ -33,15 +50,15 @@ def parameter_changes(
     uniforms = first_iterations(mapping, draws, seed)
     rows, shares = _distinct(mapping, answers, sparse.csc_array(shares))
     points = [mapping.parameters, *parameter_draws(mapping, uniforms)]
-    size = uniforms.shape[1]
-    if exact or 2 * (size * len(rows) + draws * SAMPLED_ROWS) > draws * len(rows):
+    size, sampled = uniforms.shape[1], min(max(ROWS_A_SUM * shares.shape[0], FEWEST_SAMPLED), MOST_SAMPLED)
+    if exact or 2 * (size * len(rows) + draws * sampled) > draws * len(rows):
         return _changes(mapping, rows, shares, points)
 
     covariance = covariance_of(mapping)
     estimates = np.array([mapping.parameters[name] for name in covariance.names])
     nudged = [dict(zip(covariance.names, it, strict=True)) for it in estimates + _NUDGE * covariance.cholesky.T]
     nudges = [mapping.parameters, *(mapping.parameters | it for it in nudged)]
-    sample, sample_shares = _sampled(mapping, rows, shares)
+    sample, sample_shares = _sampled(mapping, rows, shares, sampled)
     missed = (_changes(mapping, rows, shares, nudges) - _changes(mapping, sample, sample_shares, nudges)) / _NUDGE
     return _changes(mapping, sample, sample_shares, points) + Arrays().normal_quantile(uniforms) @ missed
 
@@ -60,7 +77,9 @@ def _pooled(shares: sparse.csc_array, kinds: np.ndarray) -> sparse.csc_array:
     return sparse.csc_array(shares @ sparse.csc_array(members, (len(kinds), kinds.max(initial=-1) + 1)))
 
 
-def _sampled(mapping: Mapping, rows: pd.DataFrame, shares: sparse.csc_array) -> tuple[pd.DataFrame, sparse.csc_array]:
+def _sampled(
+    mapping: Mapping, rows: pd.DataFrame, shares: sparse.csc_array, size: int
+) -> tuple[pd.DataFrame, sparse.csc_array]:
     """The middle row of each run of like utilities in a group, with the whole run's shares."""
     with np.errstate(all="ignore"):
         utility = np.concatenate([mapping.utility(Arrays(mapping.parameters), it) for _, it in _blocks(rows)])
@@ -69,7 +88,7 @@ def _sampled(mapping: Mapping, rows: pd.DataFrame, shares: sparse.csc_array) -> 
     # The sum in which each row weighs most.
     group[entries.col[by_size]] = entries.row[by_size]
     order = np.lexsort((utility, group))
-    starts = (np.arange(len(rows)) % (len(rows) // SAMPLED_ROWS) == 0) | (np.diff(group[order], prepend=-1) != 0)
+    starts = (np.arange(len(rows)) % (len(rows) // size) == 0) | (np.diff(group[order], prepend=-1) != 0)
     edges = np.append(np.flatnonzero(starts), len(rows))
     return rows.iloc[order[(edges[:-1] + edges[1:]) // 2]], _pooled(shares[:, order], np.cumsum(starts) - 1)
 
@@ -86,10 +105,13 @@ def _changes(
     sums = np.zeros((len(points), shares.shape[0]))
     for at, variables in _blocks(rows):
         own = sparse.csr_array(shares[:, at])
-        with np.errstate(all="ignore"):
-            for number, parameters in enumerate(points):
-                announce("draw", number + 1, len(points))
-                sums[number] += own @ mapping.utility(Arrays(parameters), variables)
+        step = max(BLOCK // own.shape[1], 1)
+        for start in range(0, len(points), step):
+            announce("draw", start, len(points))
+            draws = _SeveralDraws(points[start : start + step])
+            with np.errstate(all="ignore"):
+                utility = np.broadcast_to(mapping.utility(draws, variables), (draws.count, own.shape[1]))
+            sums[start : start + step] += utility @ own.T
     if not np.isfinite(sums).all():
         raise DataError(f"Some draws from the covariance matrix of {mapping.id} give no utility. Check that matrix.")
     return sums[1:] - sums[0]

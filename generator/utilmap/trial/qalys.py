@@ -51,6 +51,8 @@ def qaly_means(followed: FollowUp, utility: np.ndarray, design: Design, value_se
     }
     if followed.status.assumed:
         details["assumed_alive"] = np.bincount(followed.group[followed.unseen_survivors], minlength=groups)
+    if followed.status.inferred:
+        details["censored_on_leaving"] = details["censored"]
     imputed = details["censored"].any() or details["imputed_visits"].any()
     means = Means(
         grouping=followed.grouping,

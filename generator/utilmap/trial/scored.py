@@ -132,7 +132,6 @@ def read_scenarios(
     report_on: str | None = None,
     mixed_value_sets: bool = False,
     design: Design | None = None,
-    cluster: str | None = None,
 ) -> tuple[pd.DataFrame, list[Scored]]:
     """The arranged table, and its rows scored by the base case and then by each scenario.
 
@@ -152,7 +151,7 @@ def read_scenarios(
         frame = with_non_responders(frame, design, reading)
     if any(to_convert):
         try:
-            population = age_and_sex(frame, reading, design.cluster if design else cluster)
+            population = age_and_sex(frame, reading, design.cluster if design else None)
         except DataError as error:
             raise DataError(f"Converting means to {target.id} needs age and sex. ", *error.parts) from None
         readers.append(PERSON_FORMS)

@@ -17,6 +17,7 @@ from utilmap.trial.basis import with_basis
 from utilmap.trial.design import Design, DesignKeywords, split_options
 from utilmap.trial.draws import DRAWS
 from utilmap.trial.estimates import GroupEstimate, estimates
+from utilmap.trial.follow_up import FollowUp
 from utilmap.trial.intervals import interval, of_differences
 from utilmap.trial.means import Means
 from utilmap.trial.scored import Named, Scored, read_scenarios
@@ -78,6 +79,7 @@ def summary_table(
     frame: pd.DataFrame,
     design: Design,
     reading: ReadOptions,
+    followed: Sequence[FollowUp] = (),
     *,
     reference: str | None = None,
     draws: int = DRAWS,
@@ -87,7 +89,7 @@ def summary_table(
 ) -> pd.DataFrame:
     """The table of `summarise`, from rows that are already scored."""
     tables, bases = [], []
-    for estimate in estimates(scenarios, frame, design, reading):
+    for estimate in estimates(scenarios, frame, design, reading, followed):
         scored, means, others = estimate.scored, estimate.means, {}
         changes = None if sampling_only else scored.parameter_changes(means.shares, draws, seed)
         if changes is not None:

@@ -2,12 +2,7 @@
 # Run from this folder: Rscript peers.R
 suppressMessages({library(lmerTest); library(mmrm); library(geepack); library(jsonlite)})
 d <- read.csv("simulated.csv")
-months <- sort(unique(d$month))
-d$visit <- factor(d$month); d$person <- factor(d$id)
-for (m in months) d[[paste0("m", m)]] <- as.numeric(d$month == m)
-for (m in months[-1]) d[[paste0("arm_m", m)]] <- d$arm * (d$month == m)
-fixed <- paste("utility ~ 0 +", paste(c(paste0("m", months), paste0("arm_m", months[-1])), collapse = " + "))
-model <- function(random = "") as.formula(paste(fixed, random))
+source("setup.R")
 years <- (c(diff(months), 0) + c(0, diff(months))) / 24
 gain <- c(0 * years, years[-1])
 result <- function(b, fit, ...) list(coefficients = unname(b), covariance = unname(as.matrix(vcov(fit))), ...)

@@ -32,6 +32,9 @@ _TOP = {
     "last_alive": Control("Last known alive", "choice", unset="Not recorded"),
     "death_censored": Control("Or: death is censored", "choice", "1 where it is, as in ADTTE.", unset="Not recorded"),
     "all_followed": Control("Or: nobody was lost to follow-up", "switch"),
+    "non_responders": Control(
+        "People with no questionnaire", "choice", "In a joined table.", ["count", "omit"], "Count them, if few"
+    ),
     "start": Control("Date of day 0", "choice", unset="The first visit"),
     "title": Control("Title of the appendix"),
 }
@@ -53,6 +56,7 @@ _SECTIONS = {
     "qalys": {
         "discount": Control("Discount rate", "number", "A year. By default 0.035."),
         "horizon": Control("Horizon", "number", "In the unit of time. By default the last scheduled visit."),
+        "shift": Control("Shift of imputed utilities", "number", "Such as -0.05. By default none."),
     },
     "population": {
         "age": Control("Mean age", "number", "By default the trial's."),
@@ -171,7 +175,7 @@ class TrialPage(RunPage):
                 3,
                 "Patients and visits",
                 self.shown("id", "arm", "reference", "time", "time_unit", "visit", "start", "death"),
-                self.shown("last_alive", "death_censored", "all_followed"),
+                self.shown("last_alive", "death_censored", "all_followed", "non_responders"),
             ),
             widgets.step(4, "Health states", self.shown(*_SECTIONS["states"])),
             widgets.step(

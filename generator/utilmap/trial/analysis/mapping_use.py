@@ -47,8 +47,11 @@ class MappingUse:
     utilities: np.ndarray
 
 
-def use_of(scored: Scored, frame: pd.DataFrame, options: ReadOptions, id_header: str | None) -> MappingUse:
-    person = known_people(frame, id_header, options)
+def use_of(
+    scored: Scored, frame: pd.DataFrame, options: ReadOptions, id_header: str | None, person: np.ndarray | None = None
+) -> MappingUse:
+    """`person` is by row, if the ids have been read already."""
+    person = known_people(frame, id_header, options) if person is None else person
     mapping, answers, has_utility = scored.mapping, scored.answers, np.isfinite(scored.utility)
     if answers is None:
         outcomes = np.where(has_utility, "With a utility", "With no utility")

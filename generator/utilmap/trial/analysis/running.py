@@ -19,7 +19,7 @@ from utilmap.trial.basis import basis_of
 from utilmap.trial.data_cut import censored_on_leaving
 from utilmap.trial.design import Design
 from utilmap.trial.estimates import converted_by_visit
-from utilmap.trial.follow_up import FollowUp, completion, follow_up
+from utilmap.trial.follow_up import FollowUp, completion, follow_ups
 from utilmap.trial.population.adjustment import ageing, check_limits, shortfall
 from utilmap.trial.population.norms import has_norms
 from utilmap.trial.qalys import on_survival
@@ -33,15 +33,17 @@ def analyse(plan: TrialPlan) -> TrialResult:
         design = _design(plan)
         frame, scenarios = _read(plan, design)
         base, notes = scenarios[0], _cautions(scenarios)
-        followed = follow_up(frame, design, plan.reading, base.utility)
+        each_followed = follow_ups(frame, design, plan.reading, [it.utility for it in scenarios])
+        followed = each_followed[0]
         if plan.reference is not None:
             followed.grouping.place_of(plan.reference)
         population = _population(plan, base, followed)
-        qalys = _qalys(plan, design, frame, scenarios)
-        if qalys is not None and followed.status.assumed:
-            notes += on_survival(followed if "assumed_alive" in qalys else censored_on_leaving(followed))
-        others = [follow_up(frame, design, plan.reading, it.utility, followed.schedule) for it in scenarios[1:]]
-        states, death_bands = estimate_states(plan, scenarios, [followed, *others], notes)
+        qalys = _qalys(plan, design, scenarios, each_followed)
+        if qalys is not None and "censored_on_leaving" in qalys:
+            notes += on_survival(censored_on_leaving(followed))
+        elif qalys is not None and followed.status.assumed:
+            notes += on_survival(followed)
+        states, death_bands = estimate_states(plan, scenarios, each_followed, notes)
         if population and states:
             population.notes.extend(_above_the_population(states, population))
             notes += population.notes
@@ -50,7 +52,10 @@ def analyse(plan: TrialPlan) -> TrialResult:
         return TrialResult(
             title=plan.title or Path(plan.data).name,
             plan=plan,
-            mappings=[use_of(scored, frame, plan.reading, design.person_header(frame)) for scored in scenarios],
+            mappings=[
+                use_of(scored, frame, plan.reading, design.person_header(frame), followed.person)
+                for scored in scenarios
+            ],
             conversions=[mapping for mapping in conversions if mapping],
             health_states=states,
             death_bands=death_bands,
@@ -102,11 +107,13 @@ def _cautions(scenarios: Sequence[Scored]) -> list[str]:
     return notes
 
 
-def _qalys(plan: TrialPlan, design: Design, frame: pd.DataFrame, scenarios: Sequence[Scored]) -> pd.DataFrame | None:
+def _qalys(
+    plan: TrialPlan, design: Design, scenarios: Sequence[Scored], followed: Sequence[FollowUp]
+) -> pd.DataFrame | None:
     if plan.qalys is None:
         return None
     options = plan.model_dump(include={"reference", "draws", "seed"})
-    table = summary_table(scenarios, frame, design, plan.reading, **options)
+    table = summary_table(scenarios, followed[0].clock.frame, design, plan.reading, followed, **options)
     table.insert(0, "mapping", table.pop("mapping"))
     return table
 
