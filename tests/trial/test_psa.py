@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import utilmap
-from tests.support.families import family_mapping, simulated_people
+from tests.support.families import FAMILIES, family_mapping, simulated_people
 from tests.support.trials import QALYS, simulated_trial
 from utilmap.mapping.prediction import predict
 from utilmap.rows.answers import read_frame
@@ -49,6 +49,25 @@ def test_with_parameters_only_a_row_is_the_groups_mean_under_that_iterations_dra
     assert table.iloc[6].tolist() == pytest.approx([7, seventh[::2].mean(), seventh[1::2].mean()], abs=1e-12)
     with pytest.raises(utilmap.MappingError, match="nothing to draw"):
         utilmap.psa(MAPPING.replace(covariance=None), TRIAL, parameters_only=True)
+
+
+def _network():
+    units = {f"unit{at}": {"constant": 0.1 * at, "score": 0.02} for at in (1, 2)}
+    parameters = units | {"output": {"constant": 0.1, "unit1": 0.4, "unit2": 0.3}}
+    mapping = family_mapping("linear").replace(
+        model={"family": "network", "hidden": 2}, parameters=parameters, covariance=None
+    )
+    return mapping.replace(covariance={"names": list(mapping.parameters), "matrix": (1e-5 * np.eye(7)).tolist()})
+
+
+@pytest.mark.parametrize("name", [*FAMILIES, "network"])
+def test_draws_taken_together_are_those_taken_one_by_one_in_every_family(name):
+    mapping = _network() if name == "network" else family_mapping(name)
+    # As many rows as draws, so that a wrong broadcast would raise no error.
+    answers = read_frame(mapping.forms, TRIAL[:4], ReadOptions())
+    each = [predict(mapping, answers, drawn_parameters(mapping, iteration_uniforms(mapping, it))) for it in (1, 2, 3)]
+    expected = np.array([it.utility for it in each]) - predict(mapping, answers).utility
+    assert parameter_changes(mapping, answers, np.eye(4), 3, 1) == pytest.approx(expected, abs=1e-12)
 
 
 def test_a_large_files_draws_are_those_of_evaluating_every_row():

@@ -95,6 +95,8 @@ def command(
     if cohort or applicability:
         reported_on = target if "conversion" in table else loaded.value_set
         tell(f"{loaded.id}, on {reported_on.id}: {reported_on.title}.")
+        if coding := table.attrs.get("assumed_coding"):
+            tell(f"The means are read as of items coded {coding}. Check each paper, and for another give --coding.")
         if "conversion" in table:
             tell(table["conversion"].iloc[0])
     else:
@@ -107,5 +109,5 @@ def _cohorts(mapping: Mapping, target: ValueSet, data: Path, reading: Reading, d
     if results["mean"].isna().all():
         raise DataError(f"No cohort could be scored. The first: {results['mapping_status'].iloc[0]}.")
     table = pd.concat([frame, results], axis=1)
-    table.attrs = frame.attrs
+    table.attrs = frame.attrs | results.attrs
     return table

@@ -34,8 +34,15 @@ class _SeveralDraws(Arrays):
     def parameter(self, name: str) -> Value:
         return self._values[:, self._places[name], None]
 
+    def stack(self, values: Sequence[Value]) -> np.ndarray:
+        """The terms of a network's outputs differ from draw to draw."""
+        if all(np.ndim(value) < 2 for value in values):
+            return super().stack(values)
+        return np.stack(np.broadcast_arrays(*values), axis=1)
+
     def linear(self, label: str, names: tuple[str, ...], stacked: Any, topics: Sequence[str]) -> Value:
-        return self._values[:, [self._places[name] for name in names]] @ stacked
+        slopes = self._values[:, [self._places[name] for name in names]]
+        return slopes @ stacked if stacked.ndim == 2 else np.einsum("dt,dtr->dr", slopes, stacked)
 
 
 def parameter_changes(
