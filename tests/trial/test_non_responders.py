@@ -21,6 +21,14 @@ def test_people_with_no_row_count_as_those_with_blank_rows_do_and_screen_failure
     assert qalys(ANSWERS, join=[PEOPLE], non_responders="omit") == pytest.approx(qalys(ROWS[ROWS.id >= 8]))
 
 
+def test_the_joined_table_may_have_its_ids_in_an_index_or_under_the_second_name(tmp_path):
+    expected = qalys(BLANKED)
+    assert qalys(ANSWERS, join=[PEOPLE.set_index("id")]) == pytest.approx(expected)
+    PEOPLE.rename(columns={"id": "SUBJID"}).to_csv(tmp_path / "adsl.csv", index=False)
+    answers = ANSWERS.rename(columns={"id": "SUBJID"}).assign(USUBJID=lambda it: "S-" + it.SUBJID.astype(str))
+    assert qalys(answers, join=[tmp_path / "adsl.csv"], cluster="SUBJID") == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("where", ["site=1", "id!=20"])
 def test_those_whom_a_condition_leaves_out_stay_out(where):
     answers = ANSWERS.assign(site=ANSWERS.id % 3)

@@ -100,7 +100,8 @@ def _years_at_stake(followed: FollowUp) -> float:
 def _follows_entry(followed: FollowUp) -> bool:
     """Whether, within arms, survivors who come later in the file stop sooner, as they do if ids follow enrolment."""
     people = pd.DataFrame({"place": np.arange(len(followed.group)), "last": _last_visits(followed)})
-    alive = np.isinf(followed.death)
+    # Those with no questionnaire were added at the end of the file.
+    alive = np.isinf(followed.death) & followed.attended.any(axis=1)
     ranks = people[alive].groupby(followed.group[alive]).rank()
     place, last = (ranks - ranks.groupby(followed.group[alive]).transform("mean")).to_numpy().T
     # With only two lengths of follow-up, the file may just list its dropouts last.
