@@ -14,24 +14,32 @@ from scipy.io import mmwrite
 
 import utilmap
 from benchmarks.learner_accuracy import DATA, formula_of, problem_of
+from benchmarks.regressions import processor_seconds
 from benchmarks.timing import RSCRIPT, SHARED, Row, seconds, shown
 from tests.support.learners import library_prediction
 from tests.support.recalculation import libreoffice, stored
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.fitted import as_mapping
+from utilmap.estimation.learners.lasso import lasso_design
 from utilmap.estimation.learners.lasso_path import EXACTLY
 from utilmap.estimation.learners.lasso_tuning import Lasso, candidates_of
-from utilmap.estimation.learners.sample import inner_folds, learner_design
+from utilmap.estimation.learners.sample import inner_folds
 from utilmap.estimation.learners.stored_trees import tree_predictors
 from utilmap.estimation.run import predict
 from utilmap.estimation.run import run as fit
 
-# glmnet is given our folds, and only the penalties that we tried: its own path goes much further, and is slower.
+# glmnet is warmed up, and has the quicker of a sparse and a plain matrix, at its usual tolerance.
+# It is given our folds, and only the penalties that we tried: its own path goes much further, and is slower.
 _GLMNET = """
 suppressMessages({library(glmnet); library(Matrix); library(jsonlite)})
 setwd(commandArgs(TRUE)[1]); x <- as(readMM("x.mtx"), "CsparseMatrix") * 1; given <- fromJSON("given.json")
 settings <- list(x = x, y = given$y, family = given$family, lambda = given$penalties)
-took <- system.time(do.call(cv.glmnet, c(settings, list(foldid = given$folds, thresh = 1e-10))))[["elapsed"]]
+tuned <- function(x) {
+  tuning <- modifyList(settings, list(x = x, foldid = given$folds, thresh = 1e-7))
+  sum(system.time(do.call(cv.glmnet, tuning))[1:2])
+}
+invisible(cv.glmnet(x[, 1:3], given$y, family = given$family, nfolds = 3))
+took <- min(tuned(x), tuned(as.matrix(x)))
 path <- do.call(glmnet, c(settings, list(thresh = 1e-12, maxit = 1e7)))
 write_json(list(seconds = took, fitted = t(predict(path, x, type = "response"))), "found.json", digits = NA)
 """
@@ -55,7 +63,7 @@ def run() -> Iterator[Row]:
 
 
 def _lasso(problem: Problem, family: str, interactions: bool) -> Iterator[Row]:
-    columns = candidates_of(learner_design(problem, "mean"), interactions).columns
+    columns = candidates_of(lasso_design(problem, "mean"), interactions).columns
     outcome = 1 - problem.y if family == "poisson" else 1.0 * (problem.y < 1)
     folds = inner_folds(problem, 10)
 
@@ -65,9 +73,9 @@ def _lasso(problem: Problem, family: str, interactions: bool) -> Iterator[Row]:
         lasso.fit(tuning.best, EXACTLY)
         return tuning.penalties
 
-    ours, penalties = seconds(tuned, 1), tuned()
+    ours, penalties = processor_seconds(tuned, 2), tuned()
     job = f"{family.title()} LASSO{' with interactions' * interactions}, {problem.n:,} x {columns.shape[1]:,}"
-    target, limit = ("within 1.5 times", 1.5) if interactions else ("twice as fast", 0.5)
+    target = "twice as fast"
     if not RSCRIPT:
         yield Row(f"{job}: 10-fold tuning", shown(ours), target=target)
         return
@@ -80,8 +88,8 @@ def _lasso(problem: Problem, family: str, interactions: bool) -> Iterator[Row]:
         subprocess.run([RSCRIPT, Path(folder, "peer.R"), folder], check=True, capture_output=True)
         found = json.loads(Path(folder, "found.json").read_text(encoding="utf-8"))
     (theirs,) = found["seconds"]
-    beside = f"sparse cv.glmnet, same folds and {len(penalties)} penalties, {shown(theirs)}"
-    yield Row(f"{job}: 10-fold tuning", shown(ours), beside, target, ours <= limit * theirs)
+    beside = f"cv.glmnet, same folds and {len(penalties)} penalties, {shown(theirs)} ({theirs / ours:.1f} times)"
+    yield Row(f"{job}: 10-fold tuning", shown(ours), beside, target, 2 * ours <= theirs)
     lasso = Lasso(columns, outcome, problem.weights, family)
     gap = np.abs([lasso.fit(it, EXACTLY).fitted for it in penalties] - np.array(found["fitted"])).max()
     yield Row(f"{job}: largest gap in prediction", f"{gap:.1e}", "glmnet, thresh=1e-12", "1e-3", bool(gap < 1e-3))
@@ -104,7 +112,7 @@ def _stored_forest(problem: Problem, folder: Path) -> Iterator[Row]:
     size = f"{path.stat().st_size / 1e6:.1f} MB"
     yield Row(f"Load a 500-tree forest fitted to {problem.n:,} rows", shown(seconds(lambda: utilmap.load(path))), size)
     library, predictors = estimate.extras["library"], tree_predictors(problem, "mean")
-    ours, theirs = seconds(lambda: predict(problem, estimate), 1), seconds(lambda: library.predict(predictors), 1)
+    ours, theirs = map(processor_seconds, (lambda: predict(problem, estimate), lambda: library.predict(predictors)))
     yield Row(f"Predict {problem.n:,} rows from it", shown(ours), f"scikit-learn {shown(theirs)}")
 
 

@@ -1,7 +1,7 @@
-# Times R on each case of a JSON file, from a data frame to estimates and their covariance. Prints the seconds.
+# Times R on the case in a JSON file: from a data frame to estimates, their covariance and the sample's description.
 # R is warmed up, and is given the least of its methods' times, with and without taking identical rows as one.
 suppressMessages({library(jsonlite); library(quantreg); library(robustbase); library(MASS); library(nnet); library(VGAM)})
-cases <- fromJSON(commandArgs(TRUE)[1], simplifyVector = FALSE)
+case <- fromJSON(commandArgs(TRUE)[1])
 dimensions <- c("mo", "sc", "ua", "pd", "ad")
 
 # The rows to fit, and their weights.
@@ -22,31 +22,31 @@ quasi <- function(x, y, id, collapse, family) {
   mean <- family$linkinv(eta); slope <- family$mu.eta(eta); gain <- slope / family$variance(mean)
   sandwich(x, slope * gain, (y - mean) * gain, id)
 }
-median_by <- function(method) function(x, d, case, collapse) {
+median_by <- function(method) function(x, d, collapse) {
   rows <- rows_of(x, d$eq5d, collapse)
   residual <- drop(d$eq5d - x %*% rq.fit(rows$x * rows$w, rows$y * rows$w, method = method)$coefficients)
   width <- 2 * qnorm(0.5 + bandwidth.rq(0.5, nrow(x))) * min(sd(residual), IQR(residual) / 1.34)
   sandwich(x, dnorm(residual / width) / width, 0.5 - (residual < 0), d$id)
 }
-by_dimension <- function(fit) list(function(x, d, case, collapse) for (name in dimensions) {
+by_dimension <- function(fit) list(function(x, d, collapse) for (name in dimensions) {
   rows <- rows_of(x[, -1], d[[name]], collapse)
   vcov(fit(rows$x, ordered(rows$y), rows$w))
 })
 methods <- list(
-  ols = list(function(x, d, case, collapse) {
+  ols = list(function(x, d, collapse) {
     fit <- .lm.fit(x, d$eq5d)
     if (is.null(d$id)) chol2inv(fit$qr) * var(fit$residuals) else sandwich(x, 1, fit$residuals, d$id)
   }),
   median = lapply(c("fn", "pfn"), median_by),
-  glm = list(function(x, d, case, collapse) quasi(x, 1 - d$eq5d, d$id, collapse, quasipoisson())),
-  fractional = list(function(x, d, case, collapse) {
+  glm = list(function(x, d, collapse) quasi(x, 1 - d$eq5d, d$id, collapse, quasipoisson())),
+  fractional = list(function(x, d, collapse) {
     quasi(x, (d$eq5d - case$floor) / (1 - case$floor), d$id, collapse, quasibinomial("cloglog"))
   }),
   # lmrob's weights are not counts, so it takes every row.
-  mm = list(function(x, d, case, collapse) {
+  mm = lapply(c(100, 500), function(subsets) function(x, d, collapse) {
     if (collapse) stop("no such method")
     large <- if (nrow(x) < 5000) Inf else 2000
-    lmrob.fit(x, d$eq5d, lmrob.control(k.max = 2000, max.it = 500, fast.s.large.n = large, nResample = 100))$cov
+    lmrob.fit(x, d$eq5d, lmrob.control(k.max = 2000, max.it = 500, fast.s.large.n = large, nResample = subsets))$cov
   }),
   `ordered-logit` = by_dimension(function(x, y, w) polr(y ~ x, weights = w, Hess = TRUE)),
   `multinomial-logit` = by_dimension(function(x, y, w) {
@@ -60,13 +60,12 @@ seconds <- function(work) {
   once <- function(times) sum(system.time(for (i in seq_len(times)) suppressWarnings(work()), FALSE)[1:2]) / times
   set.seed(1)
   first <- tryCatch(once(1), error = function(e) Inf)
-  if (first > 3) first else min(replicate(3, once(if (first < 0.2) 5 else 1)))
+  if (first > 10) first else min(replicate(3, once(if (first < 0.2) 5 else 1)))
 }
-for (case in cases) {
-  d <- read.csv(case$data)
-  terms <- as.formula(gsub("**", "^", gsub("C(", "factor(", sub(".*~", "~", case$formula), fixed = TRUE), fixed = TRUE))
-  times <- sapply(methods[[case$model]], function(method) sapply(c(TRUE, FALSE), function(collapse) {
-    seconds(function() method(model.matrix(terms, d), d, case, collapse))
-  }))
-  cat(min(times), "\n")
-}
+d <- read.csv(case$data)
+terms <- as.formula(gsub("**", "^", gsub("C(", "factor(", sub(".*~", "~", case$formula), fixed = TRUE), fixed = TRUE))
+described <- function(columns) list(sapply(columns, range), colMeans(columns), cov(columns))
+times <- sapply(methods[[case$model]], function(method) sapply(c(TRUE, FALSE), function(collapse) {
+  seconds(function() list(method(model.matrix(terms, d), d, collapse), described(d[c(all.vars(terms), "eq5d")])))
+}))
+cat("\n", min(times))

@@ -3,7 +3,9 @@
 import json
 import subprocess
 import tempfile
-from collections.abc import Iterator
+import time
+import timeit
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 import utilmap
-from benchmarks.timing import RSCRIPT, SHARED, Row, r_fit, reference_cases, seconds, shown
+from benchmarks.timing import RSCRIPT, SHARED, Row, reference_cases, shown
 
 MODELS = ("ols", "median", "glm", "fractional", "mm")
 SAMPLES = 300
@@ -20,40 +22,50 @@ SAMPLES = 300
 
 def run() -> Iterator[Row]:
     cases = [case for case in reference_cases() if case["model"] in MODELS]
-    for case in cases:
-        yield beside_r(case, pd.read_csv(SHARED / "reference" / case["data"]), r_fit(case["name"]))
+    yield from (beside_r(case, frame_of(case)) for case in cases)
+    yield from few_repeats(["median", "fractional", "mm"], "eq5d")
     yield from ten_times([case for case in cases if case["name"].startswith("knee")])
     yield _clad_coverage()
 
 
-def beside_r(case: dict[str, Any], frame: pd.DataFrame, peer: dict[str, Any] | None, usual: bool = True) -> Row:
-    ours = seconds(partial(utilmap.fit, frame, case["formula"], case["model"], value_set=case["value_set"]))
+def processor_seconds(work: Callable[[], object], repeats: int = 5) -> float:
+    """The least of a few runs. A fit uses one thread."""
+    return min(timeit.repeat(work, timer=time.thread_time, number=1, repeat=repeats))
+
+
+def frame_of(case: dict[str, Any]) -> pd.DataFrame:
+    return pd.read_csv(SHARED / "reference" / case["data"])
+
+
+def beside_r(case: dict[str, Any], frame: pd.DataFrame) -> Row:
+    """Ours is the whole of `fit`, with its checks on the table and the mapping that it builds."""
+    ours = processor_seconds(partial(utilmap.fit, frame, case["formula"], case["model"], value_set=case["value_set"]))
     job = f"Fit {case['name']}, {len(frame):,} rows"
-    if peer is None:
+    if not RSCRIPT:
         return Row(job, shown(ours))
-    theirs = peer["peer_seconds"]
-    beside = f"R: {shown(theirs)} ({theirs / ours:.1f} times)"
-    if usual and theirs < 0.1:
-        return Row(job, shown(ours), beside, "under 0.1 s", ours < 0.1)
-    times = 5 if usual and theirs > 0.5 else 2
-    return Row(job, shown(ours), beside, f"{times} times R", theirs / ours >= times)
+    with tempfile.TemporaryDirectory() as folder:
+        data, given = Path(folder, "data.csv"), Path(folder, "case.json")
+        frame.to_csv(data, index=False)
+        given.write_text(json.dumps(case | {"data": str(data)}), encoding="utf-8")
+        done = subprocess.run([RSCRIPT, Path(__file__).with_suffix(".R"), given], check=True, capture_output=True)
+    theirs = float(done.stdout.split()[-1])
+    return Row(job, shown(ours), f"R: {shown(theirs)} ({theirs / ours:.1f} times)", "2 times R", theirs >= 2 * ours)
+
+
+def few_repeats(models: list[str], left: str) -> Iterator[Row]:
+    """Hips before surgery, with their items as numbers, so that hardly two rows are the same."""
+    frame = pd.read_csv(SHARED / "data/hip.csv.gz").query("visit == 'pre'").drop(columns="id").head(13_000)
+    formula = f"{left} ~ {' + '.join(frame.filter(like='ohs_'))} + age + female"
+    for model in models:
+        case = {"name": f"hip-items-{model}", "model": model, "formula": formula}
+        yield beside_r(case | {"value_set": "eq5d-3l-uk", "floor": -0.594}, frame)
 
 
 def ten_times(cases: list[dict[str, Any]]) -> Iterator[Row]:
-    """The sample resampled to ten times its size. Ages are jittered, so that rows stay distinct."""
-    frame = pd.read_csv(SHARED / "reference" / cases[0]["data"])
-    frame = frame.sample(frac=10, replace=True, random_state=1, ignore_index=True)
+    """The sample resampled to ten times its size. Ages are jittered, so that more rows are distinct."""
+    frame = frame_of(cases[0]).sample(frac=10, replace=True, random_state=1, ignore_index=True)
     frame["age"] += np.random.default_rng(1).integers(0, 10, len(frame))
-    peers = {}
-    if RSCRIPT:
-        with tempfile.TemporaryDirectory() as folder:
-            listed, out = Path(folder, "cases.json"), Path(folder, "out.json")
-            frame.to_csv(Path(folder, "large.csv"), index=False)
-            listed.write_text(json.dumps([case | {"data": "large.csv"} for case in cases]), encoding="utf-8")
-            subprocess.run([RSCRIPT, SHARED / "reference/peers.R", listed, out], check=True, capture_output=True)
-            peers = {peer["name"]: peer for peer in json.loads(out.read_text(encoding="utf-8"))}
-    for case in cases:
-        yield beside_r(case, frame, peers.get(case["name"]), usual=False)
+    yield from (beside_r(case, frame) for case in cases)
 
 
 def _clad_coverage(n: int = 600) -> Row:

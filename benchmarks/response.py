@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 import utilmap
-from benchmarks.regressions import beside_r, ten_times
-from benchmarks.timing import SHARED, Row, r_fit, reference_cases
+from benchmarks.regressions import beside_r, few_repeats, frame_of, ten_times
+from benchmarks.timing import Row, reference_cases
 from tests.support.dimensions import FORMULA, TRUTH, simulated_dimensions
 
 SAMPLES = 500
@@ -15,8 +14,8 @@ SAMPLES = 500
 
 def run() -> Iterator[Row]:
     cases = [case for case in reference_cases() if "by_dimension" in case["peer"]]
-    for case in cases:
-        yield beside_r(case, pd.read_csv(SHARED / "reference" / case["data"]), r_fit(case["name"]))
+    yield from (beside_r(case, frame_of(case)) for case in cases)
+    yield from few_repeats(["ordered-logit"], "mo + sc + ua + pd + ad")
     yield from ten_times([case for case in cases if case["name"].startswith("promis")])
     yield from _recovery()
 

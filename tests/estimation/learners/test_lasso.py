@@ -7,9 +7,9 @@ from scipy.special import expit
 import utilmap
 from tests.support.learners import learner_fit, learner_frame, learner_problem
 from utilmap.errors import FitError
+from utilmap.estimation.learners.lasso import lasso_design
 from utilmap.estimation.learners.lasso_path import EXACTLY
 from utilmap.estimation.learners.lasso_tuning import Lasso, candidates_of
-from utilmap.estimation.learners.sample import learner_design
 from utilmap.estimation.run import predict, run
 
 FAMILIES = {
@@ -21,7 +21,7 @@ FAMILIES = {
 
 def survey_columns(interactions):
     problem = learner_problem("survey")
-    return problem, candidates_of(learner_design(problem, "mean"), interactions).columns
+    return problem, candidates_of(lasso_design(problem, "mean"), interactions).columns
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -96,7 +96,7 @@ def test_the_adaptive_lasso_drops_noise_and_keeps_the_signal():
 def test_a_response_lasso_gives_each_level_its_share_of_the_sample():
     problem, (estimate, _) = learner_problem("knee", True), learner_fit("knee", "lasso", True)
     slopes = {name.removeprefix("mo/beyond1/"): it for name, it in estimate.parameters.items() if "mo/beyond1/" in name}
-    candidates = candidates_of(learner_design(problem, "mo"), interactions=True)
+    candidates = candidates_of(lasso_design(problem, "mo"), interactions=True)
     log_odds = slopes["constant"] + candidates.columns @ np.array([slopes.get(it, 0) for it in candidates.names])
     assert expit(log_odds).mean() == pytest.approx((problem.dimensions[:, 0] > 1).mean(), abs=1e-6)
     assert predict(problem, estimate).mean() == pytest.approx(problem.y.mean(), abs=0.02)
@@ -106,8 +106,21 @@ def test_a_rare_level_joins_its_neighbour_rather_than_the_best_level():
     frame = learner_frame("survey")
     frame = frame.drop(frame.index[frame["pi1"] == 5][2:])
     fitted = utilmap.fit(frame, "eq5d ~ C(pi1)", "lasso", value_set="eq5d-5l-uk")
-    assert fitted.parameters["mean/pi1=4,5"] > fitted.parameters["mean/pi1=3"]
+    third, fourth, fifth = fitted.predict(frame[:3].assign(pi1=[3, 4, 5])).mapped_utility
+    assert third > fourth == fifth
     assert "4 with 5" in fitted.summary()
+
+
+@pytest.mark.parametrize(("steps", "like"), [(True, 4), (False, 1)])
+def test_a_dropped_level_is_scored_as_its_neighbour_and_not_as_the_first(steps, like):
+    frame = learner_frame("survey")
+    frame = frame.drop(frame.index[frame["pi1"] == 5][6:])
+    frame.loc[frame["pi1"] == 5, "eq5d"] = frame["eq5d"].mean()
+    settings = {"value_set": "eq5d-5l-uk", "family": "gaussian", "penalty": 0.03, "steps": steps}
+    fitted = utilmap.fit(frame, "eq5d ~ C(pi1)", "lasso", **settings)
+    best, fourth, fifth = fitted.predict(frame[:3].assign(pi1=[1, 4, 5])).mapped_utility
+    assert best > fourth
+    assert fifth == {1: best, 4: fourth}[like]
 
 
 def test_a_response_lasso_takes_no_family():

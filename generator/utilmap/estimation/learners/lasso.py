@@ -1,11 +1,14 @@
 """The LASSO: Poisson on the disutility, Gaussian on the utility, or binomial on each step of a dimension."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from utilmap.errors import FitError
+from utilmap.estimation.data.design import DesignMatrix
+from utilmap.estimation.data.equations import Factor
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.estimate import Estimate
 from utilmap.estimation.learners.lasso_path import EXACTLY
@@ -13,6 +16,7 @@ from utilmap.estimation.learners.lasso_tuning import Candidates, Lasso, candidat
 from utilmap.estimation.learners.outcomes import learned
 from utilmap.estimation.learners.sample import inner_folds, learner_design
 from utilmap.estimation.options import LassoOptions
+from utilmap.instruments.terms import Levels
 from utilmap.mapping.families.linear import Linear
 from utilmap.mapping.families.sequential import Sequential
 from utilmap.mapping.families.shared.forest import FEWEST_PEOPLE
@@ -39,8 +43,24 @@ def disutility(problem: Problem) -> np.ndarray:
     return problem.target.ceiling - problem.y
 
 
+def lasso_design(problem: Problem, equation: str, steps: bool = True) -> DesignMatrix:
+    """With ordered levels as steps outward from the middle one, so that a dropped level is scored as its neighbour."""
+    design = learner_design(problem, equation)
+    names, terms = list(design.names), design.matrix.T.copy()
+    for effect in dict.fromkeys(design.effects[1:] if steps else ()):
+        variable = effect[0].variable
+        if effect != (Factor(variable, "levels"),) or variable in problem.glossary.unordered:
+            continue
+        groups, values = design.levels[variable], problem.values[variable]
+        for cut, at in enumerate([at for at, own in enumerate(design.effects) if own == effect], 1):
+            upper = np.isin(values, above := sum(groups[cut:], ()))
+            levels, terms[at] = (above, upper) if upper.mean() <= 0.5 else (sum(groups[:cut], ()), ~upper)
+            names[at] = str(Levels(variable, levels))
+    return replace(design, names=tuple(names), matrix=terms.T)
+
+
 def _of_utility(problem: Problem, options: LassoOptions, equation: str, utility: np.ndarray) -> Estimate:
-    design, family = learner_design(problem, equation), options.family or "poisson"
+    design, family = lasso_design(problem, equation, options.steps), options.family or "poisson"
     candidates = candidates_of(design, options.interactions)
     outcome = disutility(problem) if family == "poisson" else utility
     fitted = _penalised(problem, options, candidates, np.arange(problem.n), outcome, family, "mean")
@@ -53,7 +73,7 @@ def _of_utility(problem: Problem, options: LassoOptions, equation: str, utility:
 
 
 def _of_levels(problem: Problem, options: LassoOptions, equation: str, levels: np.ndarray) -> Estimate:
-    design, seen = learner_design(problem, equation), np.unique(levels).tolist()
+    design, seen = lasso_design(problem, equation, options.steps), np.unique(levels).tolist()
     candidates = candidates_of(design, options.interactions)
     steps = [
         _penalised(
