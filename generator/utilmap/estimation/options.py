@@ -135,9 +135,7 @@ class HybridOptions(MixtureOptions):
 class LassoOptions(ModelOptions):
     family: Literal["poisson", "gaussian"] | None = Field(None, description="Poisson on the disutility, or Gaussian.")
     interactions: Interactions = False
-    steps: bool = Field(
-        True, description="Penalise the steps between ordered levels, not each against the first."
-    )
+    steps: bool = Field(True, description="Penalise the steps between ordered levels, not each against the first.")
     adaptive: bool = Field(
         False, description="A second LASSO, penalising least the terms that the first found largest."
     )
