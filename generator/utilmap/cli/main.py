@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -75,6 +76,8 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
 
 def _built_without_collecting(names: Sequence[str]) -> typer.Typer:
     """What is imported lives until the end. Searching it for garbage is a tenth of a short command's time."""
+    # Pydantic would open every installed package in search of plugins, and we use none.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     gc.disable()
     app = build_app(names)
     gc.freeze()
@@ -113,6 +116,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     finally:
         if own_process:
             _drop_unwritable_output()
+            # The process is ending, so its memory need not be searched for garbage either.
+            gc.freeze()
 
 
 def _drop_unwritable_output() -> None:
