@@ -60,8 +60,8 @@ def _key(cell: Any, number: float) -> float | str:
 
 
 def _values(cells: Any) -> Any:
-    """NumPy is slow to ask a Series for its array."""
-    return cells.values if isinstance(cells, pd.Series) else cells
+    """NumPy is slow to ask a Series for its array. Dates stay pandas' own, whose missing value is a blank."""
+    return cells.values if isinstance(cells, pd.Series) and cells.dtype.kind not in "mM" else cells
 
 
 def _is_numeric(cells: Any) -> bool:
