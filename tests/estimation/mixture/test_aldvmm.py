@@ -1,5 +1,3 @@
-from itertools import product
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -50,11 +48,11 @@ def test_it_reaches_rs_maximum_with_its_predictions_and_errors(name):
     np.testing.assert_allclose(errors, list(peer["standard_errors"].values()), rtol=0.01)
 
 
-def test_on_real_data_every_seed_finds_the_best_known_regular_maximum():
-    for name, seed in product(["hip-aldvmm-4", "promis-aldvmm-items", "knee-aldvmm-3"], range(1, 4)):
+def test_on_real_data_the_search_finds_the_best_known_regular_maximum():
+    for name in ["hip-aldvmm-4", "promis-aldvmm-items", "knee-aldvmm-3"]:
         case, frame = reference_case(name)
         formula = case["formula"] if "|" in case["formula"] else f"{case['formula']} | 1"
-        fitted = fit(frame, formula, case["value_set"], components=case["components"], seed=seed)
+        fitted = fit(frame, formula, case["value_set"], components=case["components"])
         assert fitted.log_likelihood > case.get("better_log_likelihood", case["peer"]["log_likelihood"]) - 0.01
         assert min(value for name, value in fitted.parameters.items() if name.startswith("lnsigma")) > np.log(0.01)
 
@@ -111,20 +109,21 @@ def test_membership_follows_severity_unless_a_constant_is_asked_for_and_that_is_
 
 def test_three_components_on_a_small_sample_reach_one_maximum_from_every_seed():
     found = [fit(simulated_knees(500), "eq5d ~ oks", components=3, seed=seed, check_draws=False) for seed in range(3)]
-    assert np.ptp([it.log_likelihood for it in found]) < 0.1
-    assert all(any("another seed" in note for note in it.estimation.notes) for it in found)
+    assert all(it.parameters == found[0].parameters for it in found)
+    longer = fit(simulated_knees(500), "eq5d ~ oks", components=3, starts=100, check_draws=False)
+    assert found[0].log_likelihood > longer.log_likelihood - 0.1
 
 
 def test_starts_are_counted_and_a_users_values_are_one_of_them(tmp_path):
     frame = simulated.simulated_aldvmm(600, 9)
     searched = fit(frame, starts=7)
-    assert searched.estimation.statistics["Starts"].startswith("7 tried, 6 agreeing")
+    assert searched.estimation.statistics["Starts"].startswith("7 tried, 7 agreeing")
     searched.save(tmp_path / "earlier.json")
     for given in (simulated.ALDVMM, searched, tmp_path / "earlier.json"):
         started = fit(frame, start_from=given, starts=1)
         assert started.estimation.statistics["Starts"].startswith("1 tried")
         assert started.log_likelihood == pytest.approx(searched.log_likelihood)
-    with pytest.raises(FitError, match="shrank onto one utility"):
+    with pytest.raises(FitError, match="None of 1 starts reached a regular maximum"):
         fit(frame, start_from=simulated.ALDVMM | {"lnsigma2": -12.0}, starts=1)
     with pytest.raises(FitError, match="must have this model's parameters: component1/constant"):
         fit(frame, start_from=searched, components=3)

@@ -6,9 +6,10 @@ import pytest
 from scipy import special, stats
 
 from tests.support.derivatives import assert_derivatives_match
-from utilmap.estimation.mixture.beta import MixtureOfBetas, polygammas
+from utilmap.estimation.mixture.beta import MixtureOfBetas, StirlingError
 from utilmap.estimation.mixture.masses import MassLikelihood
 from utilmap.estimation.mixture.normal import MixtureOfNormals
+from utilmap.estimation.mixture.products import RawTerms, dense_products
 from utilmap.estimation.mixture.rows import MixtureRows
 from utilmap.estimation.solvers.matrices import distinct
 
@@ -57,15 +58,34 @@ def test_derivatives_match_finite_differences(case):
     assert_derivatives_match(*case[:2])
 
 
-def test_rough_derivatives_are_the_exact_ones_to_single_precision(case):
+def family_of(case):
+    return next(family for family, own in FAMILIES.values() if own is case[2])
+
+
+def test_several_vectors_at_once_in_single_precision_give_what_each_gives_exactly(case):
     mixture, parameters, _ = case
-    for rough, exact in zip(mixture(parameters, roughly=True)[1](), mixture(parameters)[1](), strict=True):
-        np.testing.assert_allclose(rough, exact, atol=1e-5 * np.abs(exact).max())
+    vectors = np.array([parameters, parameters[::-1], -parameters])
+    values, derivatives = family_of(case)(mixture.rows.rough, mixture.components)(vectors)
+    for vector, value, *roughs in zip(vectors, values, *derivatives(), strict=True):
+        assert value == pytest.approx(mixture(vector)[0], rel=1e-5)
+        for rough, exact in zip(roughs, mixture(vector)[1](), strict=True):
+            np.testing.assert_allclose(rough, exact, atol=1e-5 * np.abs(exact).max())
+
+
+@pytest.mark.parametrize("rows", [300, 9000])
+def test_products_of_terms_are_the_same_from_a_table_afresh_and_from_sparse_levels(rows):
+    random = np.random.default_rng(3)
+    levels = (random.integers(6, size=(5, 1, rows)) == np.arange(1, 6)[:, None]).reshape(-1, rows)
+    raw = RawTerms(random.normal(size=(27, 27)), np.vstack([np.ones(rows), levels, random.normal(size=rows)]))
+    terms, weights, factors = raw.change @ raw.terms, random.random(rows), random.normal(size=(2, 3, rows))
+    expected = ((factors[..., None, :] * weights * terms) @ terms.T).reshape(2, 3, -1)
+    for products in (dense_products(terms, terms, weights), raw.products(weights)):
+        np.testing.assert_allclose(products(factors), expected, atol=1e-8)
 
 
 def test_a_rows_score_is_the_gradient_of_that_row_alone(case):
-    mixture, parameters, density = case
-    family = next(family for family, own in FAMILIES.values() if own is density)
+    mixture, parameters, _ = case
+    family = family_of(case)
     scores = mixture.scores(parameters)
     for row in (0, 40, -1):
         alone = family(replace(mixture.rows.take([row]), weights=np.ones(1)), mixture.components)
@@ -85,9 +105,16 @@ def test_masses_with_their_own_terms_have_matching_derivatives():
     assert_derivatives_match(likelihood, random.normal(size=5))
 
 
-def test_digamma_and_trigamma_are_scipys():
+def test_the_gamma_functions_are_scipys():
     x = np.logspace(-6, 7, 500)
-    np.testing.assert_allclose(polygammas(x), [special.digamma(x), special.polygamma(1, x)], rtol=1e-9, atol=1e-10)
+    error = StirlingError(x)
+    first, second = error.polygammas()
+    found = [
+        error.value + (x - 0.5) * np.log(x) - x + np.log(2 * np.pi) / 2,
+        first / x + np.log(x),
+        (second + x) / x**2,
+    ]
+    np.testing.assert_allclose(found, [special.gammaln(x), special.digamma(x), special.polygamma(1, x)], 1e-9, 1e-10)
 
 
 def test_rows_whose_sort_keys_round_to_the_same_number_stay_distinct():

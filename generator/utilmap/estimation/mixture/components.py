@@ -12,8 +12,10 @@ from utilmap.estimation.data.item_prior import item_prior
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.estimate import Estimate
 from utilmap.estimation.mixture.likelihood import Family
+from utilmap.estimation.mixture.products import RawTerms
+from utilmap.estimation.mixture.race import SPIKE, unsettled_rows
 from utilmap.estimation.mixture.rows import MixtureRows
-from utilmap.estimation.mixture.search import SPIKE, Search, unsettled_rows
+from utilmap.estimation.mixture.search import Search
 from utilmap.estimation.mixture.starts import from_posterior
 from utilmap.estimation.solvers.matrices import standardiser
 from utilmap.estimation.solvers.newton import Ascent
@@ -21,8 +23,6 @@ from utilmap.estimation.solvers.shrinkage import shrunk_maximum
 from utilmap.messages import Setting
 
 _FEW_STARTS = 3
-# With fewer, a third component can gain a few points by passing closely through some people, if a start finds them.
-_ROWS_FOR_THREE = 2000
 _RARE_ROWS = 250
 _RARE_SHARE = 0.15
 _ROWS_A_PARAMETER = 3
@@ -53,12 +53,7 @@ def fit_components(problem: Problem, wanted: Components) -> Estimate:
         if search.agreeing == 1 and search.tried > _FEW_STARTS and not search.scouted:
             part.notes.append(
                 "No second, independent start reached this maximum, so a higher one may exist. Try more starts, "
-                "another seed or fewer components."
-            )
-        elif wanted.count > 2 and problem.n < _ROWS_FOR_THREE:
-            part.notes.append(
-                f"With {wanted.count} components on so few rows, another seed may reach a maximum a few points higher, "
-                "however many starts agree. It often has a narrow component that fits some people by chance."
+                "or fewer components."
             )
         if problem.formula.parts == 1 and (followed := problem.variables("membership")):
             part.notes.append(
@@ -80,12 +75,12 @@ def _most_likely(problem: Problem, wanted: Components) -> tuple[Estimate, Search
             break
         posterior = np.empty((wanted.count, len(merged.raw.weights)))
         posterior[:, merged.places] = sample.mixture.posterior(best.parameters)[:, sample.places]
-        sample, search = merged, Search(wanted.family, merged.mixture, problem.seed, tolerant=True)
-        if not search.climb(from_posterior(sample.mixture, 0.999 * posterior + 0.001 / wanted.count)):
+        sample, search = merged, Search(wanted.family, merged.mixture, tolerant=True)
+        if not search.climb([from_posterior(search.rough, 0.999 * posterior + 0.001 / wanted.count)]):
             first = search = sample.searched(tolerant=True)
     if not search.best:
         raise FitError(_failure(search))
-    return sample.part(search.best.parameters), first
+    return sample.part(search.best), first
 
 
 def _shrunk(problem: Problem, wanted: Components) -> tuple[Estimate, Search]:
@@ -94,9 +89,9 @@ def _shrunk(problem: Problem, wanted: Components) -> tuple[Estimate, Search]:
     mixture, rows, (of_mean, of_membership) = sample.mixture, sample.mixture.rows, sample.priors
     to_mean = standardiser(of_mean.totals @ rows.mean, rows.weights) @ of_mean.totals
     to_membership = standardiser(of_membership.totals @ rows.membership, rows.weights) @ of_membership.totals
-    on_totals = replace(rows, mean=to_mean @ rows.mean, membership=to_membership @ rows.membership)
-    search = Search(wanted.family, wanted.family(on_totals, wanted.count), problem.seed)
-    search.run([], wanted.starts)
+    on_totals = replace(rows, mean=to_mean @ rows.mean, membership=to_membership @ rows.membership, raw_mean=None)
+    search = Search(wanted.family, wanted.family(on_totals, wanted.count))
+    search.run([], wanted.starts, problem.seed)
     if not search.best:
         raise FitError(_failure(search))
     slopes, scale, membership = search.mixture.split(search.best.parameters)
@@ -110,7 +105,7 @@ def _shrunk(problem: Problem, wanted: Components) -> tuple[Estimate, Search]:
     if wanted.count > 1 and mixture.is_spike(maximum.parameters):
         raise FitError(f"Once the items were let go from their total, {SPIKE}. Try fewer components.")
     from_raw = np.linalg.inv(sample.to_raw(maximum.parameters)[sample.listed])
-    return sample.part(maximum.parameters).shrunk(maximum, from_raw), search
+    return sample.part(Ascent.begin(mixture, maximum.parameters)).shrunk(maximum, from_raw), search
 
 
 def _failure(search: Search) -> str:
@@ -146,7 +141,10 @@ class _DesignedRows:
             standardiser(terms, self.raw.weights) for terms in (self.raw.mean, self.raw.membership)
         ]
         standard = replace(
-            self.raw, mean=self._changes[0] @ self.raw.mean, membership=self._changes[1] @ self.raw.membership
+            self.raw,
+            mean=self._changes[0] @ self.raw.mean,
+            membership=self._changes[1] @ self.raw.membership,
+            raw_mean=RawTerms(self._changes[0], self.raw.mean),
         )
         self.mixture = wanted.family(standard, wanted.count)
 
@@ -175,15 +173,15 @@ class _DesignedRows:
         return any(factor.kind == "levels" for effect in effects for factor in effect)
 
     def searched(self, tolerant: bool) -> Search:
-        search = Search(self.wanted.family, self.mixture, self.problem.seed, tolerant)
+        search = Search(self.wanted.family, self.mixture, tolerant)
         earlier = self._as_start(self.problem.start.parameters) if self.problem.start else None
-        if earlier is not None and search.climb(earlier):
+        if earlier is not None and search.climb([earlier]):
             return search
         if self.problem.start_values is not None:
             if (given := self._as_start(self.problem.start_values)) is None:
                 raise FitError(Setting("start_from"), f" must have this model's parameters: {', '.join(self.names)}.")
-            search.climb(given, droppable=False)
-        search.run(self._rare_levels(), self.wanted.starts)
+            search.climb([given], patient=True)
+        search.run(self._rare_levels(), self.wanted.starts, self.problem.seed)
         return search
 
     def _rare_levels(self) -> list[np.ndarray]:
@@ -218,15 +216,15 @@ class _DesignedRows:
         mean, membership = [*wanted.mean_needs, settled[0]], [*wanted.membership_needs, settled[1]]
         return _DesignedRows(self.problem, replace(wanted, mean_needs=mean, membership_needs=membership))
 
+    def _order(self, standardised: np.ndarray) -> np.ndarray:
+        """The components by their mean at the average of the terms, so that the start cannot relabel them."""
+        return np.argsort(self.mixture.split(standardised)[0][:, 0])
+
     def to_raw(self, standardised: np.ndarray) -> np.ndarray:
         """The matrix that takes such a vector to the raw scale, with its components in order."""
-        # By the mean at the average of the terms, so that a seed cannot relabel them.
-        order = np.argsort(self.mixture.split(standardised)[0][:, 0])
-        columns = [
-            self.mixture.join(slopes[order] @ self._changes[0], scale[order], membership[order] @ self._changes[1])
-            for slopes, scale, membership in map(self.mixture.split, np.eye(len(standardised)))
-        ]
-        return np.column_stack(columns)
+        order = self._order(standardised)
+        slopes, scale, membership = (part[order] for part in self.mixture.split(np.eye(len(standardised))))
+        return self.mixture.join(slopes @ self._changes[0], scale, membership @ self._changes[1]).T
 
     @property
     def listed(self) -> np.ndarray:
@@ -235,12 +233,12 @@ class _DesignedRows:
         kinds = np.tile(np.repeat([0, 2, 1], [mixture.terms, 1, mixture.shares]), mixture.components)
         return np.argsort(kinds[: mixture.size], kind="stable")
 
-    def part(self, standardised: np.ndarray) -> Estimate:
-        raw, listed = self.wanted.family(self.raw, self.wanted.count), self.listed
-        estimates = self.to_raw(standardised) @ standardised
-        value, derivatives = raw(estimates)
+    def part(self, maximum: Ascent) -> Estimate:
+        to_raw, listed = self.to_raw(maximum.parameters), self.listed
+        estimates, from_raw = to_raw @ maximum.parameters, np.linalg.inv(to_raw[listed])
 
         def scores() -> np.ndarray:
+            raw = self.wanted.family(self.raw, self.wanted.count)
             table, collapsed = np.zeros((raw.size, self.problem.n)), raw.scores(estimates)
             for line, place in zip(table, listed, strict=True):
                 line[self.wanted.rows] = collapsed[place, self.places]
@@ -248,8 +246,10 @@ class _DesignedRows:
 
         parameters = {self.names[place]: float(estimates[place]) for place in listed}
         notes = [*self.mean.notes, *self.membership.notes]
-        part = Estimate(None, parameters, value, derivatives()[1][np.ix_(listed, listed)], scores, notes=notes)
-        if raw.components > 1:
-            shares = raw.average_shares(estimates)
+        part = Estimate(
+            None, parameters, float(maximum.value), from_raw.T @ maximum.hessian @ from_raw, scores, notes=notes
+        )
+        if self.wanted.count > 1:
+            shares = self.mixture.average_shares(maximum.parameters)[self._order(maximum.parameters)]
             part.statistics["Component shares"] = ", ".join(f"{share:.1%}" for share in shares)
         return part

@@ -2,18 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import lru_cache
+from itertools import combinations_with_replacement, product
+from typing import Any
 
 import numpy as np
 
+from utilmap.estimation.mixture.products import Products
 from utilmap.estimation.mixture.rows import MixtureRows
 from utilmap.estimation.solvers.newton import Derivatives
-from utilmap.estimation.solvers.softmax import LogSumExp, softmax
-
-_BLOCK = 8192  # Rows at a time, which bounds the memory of a large model.
-_NEGLIGIBLE = 1e-12
+from utilmap.estimation.solvers.softmax import softmax
 
 Slopes = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-"""A log density's derivatives by its linear predictor m and log scale s: m, s, mm, ms, ss."""
+"""A density's derivatives by its linear predictor m and log scale s, over the density: m, s, mm, ms, ss."""
 
 
 class Mixture(ABC):
@@ -21,6 +22,7 @@ class Mixture(ABC):
 
     Parameters are a table with a line a component: the mean's coefficients, the log scale, the
     membership's coefficients. The vector is that table flattened, less the last membership (the base).
+    Several vectors, a line each, are evaluated at once: arrays are then components by vectors by rows.
     """
 
     linear_outcome: np.ndarray
@@ -31,10 +33,7 @@ class Mixture(ABC):
         self.terms, self.shares = len(rows.mean), len(rows.membership)
         self.width = self.terms + 1 + self.shares
         self.size = components * self.width - self.shares
-        patterns, weights = rows.membership_patterns
-        self._membership = LogSumExp([patterns] * components, weights)
-        self._root_weights = np.sqrt(rows.weights)
-        self._workspaces: dict[type, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
+        self.at_ceiling = np.zeros(len(rows.weights), dtype=bool)  # the rows that are censored above
 
     @abstractmethod
     def log_density(self, slopes: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, Callable[[], Slopes]]:
@@ -49,8 +48,12 @@ class Mixture(ABC):
         """Roughly the change in each component's linear predictor that moves it by its own width."""
 
     @abstractmethod
-    def is_collapsing(self, scale: np.ndarray) -> bool:
-        """Whether a component is so narrow that a climb is not worth finishing."""
+    def narrowed(self, scale: np.ndarray) -> np.ndarray:
+        """The log scales of components about a quarter as wide, short of a spike."""
+
+    @abstractmethod
+    def is_collapsing(self, scale: np.ndarray) -> np.ndarray:
+        """Whether each component is so narrow that a climb is not worth finishing."""
 
     @abstractmethod
     def is_spike(self, parameters: np.ndarray) -> bool:
@@ -59,14 +62,14 @@ class Mixture(ABC):
     def joint(self, parameters: np.ndarray) -> np.ndarray:
         """The log of share times density, up to a constant in each row."""
         slopes, scale, membership = self.split(parameters)
-        return self.log_density(slopes, scale)[0] + membership @ self.rows.membership
+        return self.log_density(slopes, scale)[0] + membership.astype(self.rows.precision) @ self.rows.membership
 
     def posterior(self, parameters: np.ndarray) -> np.ndarray:
         return softmax(self.joint(parameters))[1]
 
     def average_shares(self, parameters: np.ndarray) -> np.ndarray:
-        patterns, weights = self.rows.membership_patterns
-        return softmax(self.split(parameters)[2] @ patterns)[1] @ weights / weights.sum()
+        patterns = self.rows.membership_patterns
+        return softmax(self.split(parameters)[2] @ patterns.membership)[1] @ patterns.weights / patterns.weights.sum()
 
     def scores(self, parameters: np.ndarray) -> np.ndarray:
         """Each row's unweighted gradient, parameters by rows."""
@@ -80,77 +83,82 @@ class Mixture(ABC):
         return scores.reshape(self.components * self.width, -1)[: self.size]
 
     def split(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        table = np.concatenate([parameters, np.zeros(self.shares)]).reshape(self.components, -1)
-        return table[:, : self.terms], table[:, self.terms, None], table[:, self.terms + 1 :]
+        lines = parameters.shape[:-1]
+        table = np.concatenate([parameters, np.zeros((*lines, self.shares))], axis=-1)
+        table = table.reshape(*lines, self.components, -1).swapaxes(0, -2)
+        return table[..., : self.terms], table[..., self.terms, None], table[..., self.terms + 1 :]
 
     def join(self, slopes: np.ndarray, scale: np.ndarray, membership: np.ndarray) -> np.ndarray:
-        return np.hstack([slopes, scale, membership - membership[-1]]).ravel()[: self.size]
+        table = np.concatenate([slopes, scale, membership - membership[-1]], axis=-1, dtype=float).swapaxes(0, -2)
+        return table.reshape(*table.shape[:-2], -1)[..., : self.size]
 
-    def __call__(self, parameters: np.ndarray, roughly: bool = False) -> tuple[float, Derivatives]:
-        """`roughly`, the derivatives are summed in single precision: enough to steer a climb, in half the time."""
+    def __call__(self, parameters: np.ndarray) -> tuple[Any, Derivatives]:
+        """The log-likelihood: a number, or one for each vector."""
+        rows, patterns = self.rows, self.rows.membership_patterns
         slopes, scale, membership = self.split(parameters)
+        membership = membership.astype(rows.precision)
         joint, by_component = self.log_density(slopes, scale)
-        joint += membership @ self.rows.membership
+        joint += membership @ rows.membership
         log_total, posterior = softmax(joint)
-        patterns, weights = self.rows.membership_patterns
-        log_normaliser, prior = softmax(membership @ patterns)
-        value = float(log_total @ self.rows.weights - log_normaliser @ weights)
-        return value, lambda: self._derivatives(posterior, prior, by_component(), np.float32 if roughly else np.float64)
+        log_normaliser, prior = softmax(membership @ patterns.membership)
+        value = log_total.astype(float) @ rows.weights - log_normaliser.astype(float) @ patterns.weights
+        return value, lambda: self._derivatives(posterior, prior, by_component())
 
-    def _workspace(self, precision: type) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The two designs, and room for a block's scores."""
-        if precision not in self._workspaces:
-            rows, shape = self.rows, (self.components, self.width, min(len(self.rows.weights), _BLOCK))
-            self._workspaces[precision] = (
-                np.asarray(rows.mean, precision),
-                np.asarray(rows.membership, precision),
-                np.empty(shape, precision),
-            )
-        return self._workspaces[precision]
+    def _derivatives(self, posterior: np.ndarray, prior: np.ndarray, slopes: Slopes) -> tuple[np.ndarray, np.ndarray]:
+        """A row's Hessian is the posterior mean of each component's second derivatives, less its score squared."""
+        products, patterns = self.rows.products, self.rows.membership_patterns
+        m, s, mm, ms, ss = (np.multiply(slope, posterior, out=slope) for slope in slopes)
+        posterior, prior = posterior[:-1], prior[:-1]
+        # In the order of _places.
+        sums = [
+            products["mean", "constant"](m),
+            products["constant", "constant"](s),
+            products["membership", "constant"](posterior) - patterns.products["membership", "constant"](prior),
+            _block(products["mean", "mean"], m, m, mm),
+            _block(products["mean", "constant"], m, s, ms),
+            _block(products["constant", "constant"], s, s, ss),
+            _block(products["mean", "membership"], m, posterior, m),
+            _block(products["membership", "constant"], posterior, s, s),
+            _block(products["membership", "membership"], posterior, posterior, posterior)
+            - _block(patterns.products["membership", "membership"], prior, prior, prior),
+        ]
+        lines = posterior.shape[1:-1]
+        flat = np.concatenate([part.swapaxes(0, -2).reshape(*lines, -1) for part in sums], axis=-1, dtype=float)
+        of_gradient, of_hessian = _places(self.components, self.terms, self.shares)
+        return flat.take(of_gradient, axis=-1), -flat.take(of_hessian, axis=-1)
 
-    def _derivatives(
-        self, posterior: np.ndarray, prior: np.ndarray, slopes: Slopes, precision: type
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """A row's Hessian is the posterior mean of each component's (Hessian + score^2), less the row's score^2."""
-        rows, count, terms, width = self.rows, self.components, self.terms, self.width
-        m, s, mm, ms, ss = slopes
-        rooted, weighted = posterior * self._root_weights, posterior * rows.weights
-        factors = [rooted, rooted * m, rooted * s, weighted * (mm + m * m), weighted * (ms + m * s)]
-        if precision is np.float32:
-            # Products of numbers too small for single precision are computed very slowly.
-            factors = [np.where(posterior > _NEGLIGIBLE, factor, 0).astype(precision) for factor in factors]
-        rooted, by_mean, by_scale, by_both_means, by_mean_and_scale = factors
-        all_means, memberships, scratch = self._workspace(precision)
-        hessian, own = np.zeros((count * width, count * width)), np.zeros((count, width, width))
-        for first in range(0, len(rows.weights), _BLOCK):
-            some = np.s_[..., first : first + _BLOCK]
-            mean = all_means[some]
-            scores = scratch[..., : mean.shape[1]]
-            np.multiply(by_mean[some][:, None], mean, out=scores[:, :terms])
-            scores[:, terms] = by_scale[some]
-            np.multiply(rooted[some][:, None], memberships[some], out=scores[:, terms + 1 :])
-            flat = scores.reshape(count * width, -1)
-            hessian -= flat @ flat.T
-            np.multiply(by_both_means[some][:, None], mean, out=scores[:, :terms])
-            scores[:, terms] = by_mean_and_scale[some]
-            own[:, : terms + 1, :terms] += scores[:, : terms + 1] @ mean.T
-        own[:, :terms, terms] = own[:, terms, :terms]
-        own[:, terms, terms] = np.vecdot(weighted, ss + s * s)
 
-        # Posteriors add to 1, so the products with the membership's terms are sums of those just found,
-        # and the products with its constant are the gradient.
-        blocks = hessian.reshape(count, width, count, width)
-        with_membership = -blocks[..., terms + 1 :].sum(axis=2)
-        gradient = with_membership[..., 0].copy()
-        own[:, :, terms + 1 :] = with_membership
-        own[:, terms + 1 :, :] = with_membership.transpose(0, 2, 1)
-        each = np.arange(count)
-        blocks[each, :, each] += own
+def _block(products: Products, left: np.ndarray, right: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Part of the information: for each pair of components, left times right, less `own` where they are one.
 
-        expected, information = self._membership.derivatives(prior)
-        gradient[:, terms + 1 :] -= expected.reshape(count, -1)
-        blocks[:, terms + 1 :, :, terms + 1 :] -= information.reshape(count, self.shares, count, -1)
-        return gradient.ravel()[: self.size], hessian[: self.size, : self.size]
+    Where left is right, each pair is taken once.
+    """
+    firsts = range(len(left)) if left is right else [0] * len(left)
+    factors = np.empty((sum(len(right) - first for first in firsts), *left.shape[1:]), left.dtype)
+    at = 0
+    for component, first in enumerate(firsts):
+        pairs = np.multiply(left[component], right[first:], out=factors[at : at + len(right) - first])
+        if component < len(right):
+            pairs[component - first] -= own[component]
+        at += len(pairs)
+    return products(factors)
+
+
+@lru_cache(maxsize=16)
+def _places(components: int, terms: int, shares: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where each element of the gradient and of the Hessian lies among the sums, end to end."""
+    width = terms + 1 + shares
+    table = np.arange(components * width).reshape(components, width)
+    mean, scale, membership = table[:, :terms], table[:, terms, None], table[:-1, terms + 1 :]
+    gradient = np.argsort(np.concatenate([mean, scale, membership], axis=None))
+    hessian, at = np.empty((len(gradient), len(gradient)), dtype=np.intp), len(gradient)
+    blocks = [(mean, mean), (mean, scale), (scale, scale), (mean, membership), (membership, scale), (membership,) * 2]
+    for left, right in blocks:
+        for down, across in combinations_with_replacement(left, 2) if left is right else product(left, right):
+            places = at + np.arange(down.size * across.size).reshape(down.size, across.size)
+            hessian[np.ix_(across, down)], at = places.T, at + places.size
+            hessian[np.ix_(down, across)] = places
+    return gradient, hessian
 
 
 Family = Callable[[MixtureRows, int], Mixture]

@@ -13,7 +13,7 @@ from utilmap.estimation.data.equations import Equation
 from utilmap.estimation.data.item_prior import item_prior
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.estimate import Estimate
-from utilmap.estimation.mixture.search import MOST_ERROR, flat_directions
+from utilmap.estimation.mixture.race import MOST_ERROR, flat_directions
 from utilmap.estimation.solvers.matrices import distinct, standardiser
 from utilmap.estimation.solvers.newton import TOLERANCE, Ascent, Derivatives
 from utilmap.estimation.solvers.shrinkage import shrunk_maximum

@@ -1,247 +1,184 @@
-"""The search for a mixture's best regular maximum. The highest likelihood is often a spike, and is no use."""
+"""The search for a mixture's best regular maximum: which starts are made, and when to stop. It takes no seed."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import partial
-from itertools import chain, cycle, islice
+from functools import cached_property
+from itertools import chain, count, islice
 
 import numpy as np
 
 from utilmap.estimation.mixture.likelihood import Family, Mixture
-from utilmap.estimation.mixture.starts import Splits, divided, from_posterior, grown, level_jumps, with_component_moved
-from utilmap.estimation.solvers.newton import Ascent
+from utilmap.estimation.mixture.race import Race
+from utilmap.estimation.mixture.starts import (
+    Additions,
+    Splits,
+    from_posterior,
+    level_jumps,
+    reshaped,
+    with_component_moved,
+)
 
-SPIKE = "a component shrank onto one utility"
-TINY = "a component held under 0.5% of the rows"
-ADRIFT = "a coefficient had no finite value"
-UNFINISHED = "the climb did not converge"
-
-MOST_ERROR = 1000
-_LEAST_SHARE = 0.005
-_ROUGH = 5e-3  # A climb is only finished exactly if it is the best so far.
-_SAME = 0.05
-_STEPS = 150
-_PATIENCE = 5  # Starts in a row that may fail to improve on the best, for each component after the first.
-# A small sample has many more maxima, and a start on it is cheap. Under this many rows, patience grows in proportion.
-_AMPLE_ROWS = 4000
-_MOST_EFFORT = 8
-_CONFIRMATIONS = 3  # With fewer independent starts at the best, a small sample's patience is doubled.
-_THINNED_ROWS = 6000
-_MANY_PARAMETERS = 50  # With so many, the Hessian is most of a step's cost.
+_CONFIRMATIONS = 3
+_FEW_TERMS = 15
+_ROUND = 8  # Scattered starts at a time.
+_THINNED_ROWS = 2000
 # Steps x rows x (parameters + 100)^2, after which no new start is made; twice that with no maximum yet.
 # It is counted, not timed, so that a result does not depend on the machine.
 _MOST_WORK = 1.8e11
+_USUAL_STEPS = 20
 
 
-class Search:
-    """Climbs from many starts on standardised rows, keeping the best regular maximum and a tally of the rest.
-
-    A `tolerant` search also keeps a maximum with unsettled rows, for a caller that can merge their levels.
-    """
-
-    def __init__(self, family: Family, mixture: Mixture, seed: int, tolerant: bool = False) -> None:
-        self.family, self.mixture, self.tolerant = family, mixture, tolerant
-        self.best: Ascent | None = None
-        self.tried = 0
+class Search(Race):
+    def __init__(self, family: Family, mixture: Mixture, tolerant: bool = False, work: float = _MOST_WORK) -> None:
+        super().__init__(family, mixture, tolerant)
         self.scouted = ""
-        self.discarded: Counter[str] = Counter()
-        self._maxima: list[Ascent] = []
-        self._independent: list[float] = []  # the heights reached by starts that owed nothing to an earlier one
-        self._last = np.empty(0)
-        self._steps = 0
-        self._most_steps = _MOST_WORK / (len(mixture.rows.weights) * (mixture.size + 100) ** 2)
-        self._random = np.random.default_rng(seed)
-
-    @property
-    def agreeing(self) -> int:
-        """A change to the best maximum that slides back to it is no evidence, and does not count."""
-        return max(sum(abs(height - self._height) < _SAME for height in self._independent), 1 if self.best else 0)
+        self._work = work
 
     @property
     def summary(self) -> str:
         own = f"{self.tried} tried, {self.agreeing} agreeing, {self.discarded.total()} discarded"
         return f"{own}; before them, on a part of the rows, {self.scouted}" if self.scouted else own
 
-    @property
-    def _at_best(self) -> int:
-        return sum(abs(found.value - self._height) < _SAME for found in self._maxima)
+    def run(self, rare_levels: Sequence[np.ndarray], starts: int | None, seed: int) -> None:
+        """A given number of `starts` are the planned ones, and then others drawn from `seed`."""
+        if self.mixture.components == 1:
+            self.climb([self._splits.split("outcome")])
+        elif starts is not None:
+            self.climb(islice(chain(self._first_starts(), self._second_starts()), max(starts - self.tried, 0)))
+            if self.best and self.tried < starts:
+                self.climb(reshaped(self.rough, self.best.parameters)[: starts - self.tried], independent=False)
+            random = np.random.default_rng(seed)
+            while self.tried < starts:
+                self.climb(self._splits.at_random(random) for _ in range(min(_ROUND, starts - self.tried)))
+                self.climb(islice(self._moves(random), min(_ROUND, starts - self.tried)), independent=False)
+        else:
+            enough = max(_THINNED_ROWS, 25 * self.mixture.size)
+            if len(self.mixture.rows.weights) < 1.5 * enough or not self._scout(enough):
+                self._explore(scatter=bool(rare_levels))
+            self._sweep(rare_levels)
 
-    @property
-    def _unanimous(self) -> bool:
-        return self._at_best == self.tried
+    @cached_property
+    def _splits(self) -> Splits:
+        return Splits(self.rough)
 
-    @property
-    def _height(self) -> float:
-        return self.best.value if self.best else -np.inf
+    @cached_property
+    def _fewer(self) -> "Search":
+        return Search(self.family, self.family(self.mixture.rows, self.mixture.components - 1), True, self._work / 2)
 
-    @property
-    def _exhausted(self) -> bool:
-        return self._steps > self._most_steps * (1 if self.best else 2)
+    @cached_property
+    def _smaller(self) -> list[np.ndarray]:
+        """The best maxima of a few climbs with one component fewer."""
+        fewer = self._fewer
+        if fewer.mixture.components > 1:
+            fewer.exact = False
+            easy = fewer.mixture.components == 2 and fewer.mixture.terms <= _FEW_TERMS
+            fewer._try(islice(fewer._first_starts(), 1 if easy else 7), patient=fewer.mixture.components == 2)
+        return [it.parameters for it in fewer.maxima()[:3]] or [fewer._splits.split("outcome")]
 
-    def run(self, rare_levels: Sequence[np.ndarray], starts: int | None = None) -> None:
+    @cached_property
+    def _additions(self) -> list[Additions]:
+        return [Additions(self._splits, self._fewer.rough, parameters) for parameters in self._smaller]
+
+    def _first_starts(self) -> Iterator[np.ndarray]:
+        """The most fruitful first, here and below."""
+        splits, additions = self._splits, self._additions[0]
+        if self.mixture.components == 2:
+            yield additions.divided(0, "outcome", 0.4)
+            yield additions.for_misfits(0.05)
+            yield splits.split("outcome", -1.6)
+            return
+        yield from additions.through_ceiling(1.2, 0.5)
+        # Dividing the widest component is the least apt to end in a spike.
+        yield from (each.divided(each.widest_first[0], "outcome", 0.25) for each in self._additions)
+        yield splits.split("residual")
+        yield from (additions.divided(it, "outcome", 0.5) for it in additions.widest_first[1:])
+        yield from (each.divided(each.widest_first[0], "size", 0.5) for each in self._additions)
+        yield splits.split("fitted", 1.6)
+        yield from additions.through_ceiling(0.5, 0.06)
+        yield additions.divided(additions.widest_first[0], "residual", 0.3)
+        yield splits.split("size")
+        yield splits.split("outcome")
+        yield additions.for_misfits(0.05)
+
+    def _second_starts(self) -> Iterator[np.ndarray]:
+        splits, additions = self._splits, self._additions[0]
+        if self.mixture.components == 2:
+            yield from map(splits.split, ("residual", "fitted", "size"))
+        else:
+            yield splits.over_background("fitted")
+            yield splits.split("outcome", 1.6)
+            yield from additions.through_ceiling(0.2, 0.04)
+        for by, share in [("outcome", 0.15), ("size", 0.8), ("outcome", 0.8), ("fitted", 0.8)]:
+            yield from (additions.divided(it, by, share) for it in additions.widest_first)
+        yield additions.for_misfits(0.12)
+
+    def _moves(self, random: np.random.Generator) -> Iterator[np.ndarray]:
+        """Changes to the best maximum, or else to the narrowest component of a discarded one."""
         mixture = self.mixture
-        if mixture.components == 1:
-            self.climb(from_posterior(mixture, np.ones((1, len(mixture.rows.weights)))))
-            return
-        if starts is not None:
-            even = ((start, True) for start in self._even_starts())
-            for start, independent in islice(chain(even, self._further_starts()), max(starts - self.tried, 0)):
-                self.climb(start, independent=independent)
-            return
-        enough = max(_THINNED_ROWS, 25 * mixture.size)
-        settled = False
-        if len(mixture.rows.weights) > 1.5 * enough:
-            settled = self._scout(enough)
-            if not settled and mixture.components > 2:
-                self._build_up(enough)
-            if not self.best:
-                settled = self._scout(enough)
-        if not settled:
-            self._explore(patience=3 if rare_levels else _PATIENCE)
-        self._sweep(rare_levels)
-
-    def _even_starts(self) -> Iterator[np.ndarray]:
-        """These do not depend on the seed."""
-        if self.mixture.components > 2:
-            yield grown(self.family, self.mixture)
-        yield from Splits(self.mixture).even()
-
-    def _further_starts(self) -> Iterator[tuple[np.ndarray, bool]]:
-        """Random splits, which are independent, in turn with changes to the best maximum so far, which are not."""
-        mixture, splits, random = self.mixture, Splits(self.mixture), self._random
-        for split in cycle([splits.uneven, splits.slanted]):
-            yield split(random), True
+        for turn in count():
             if self.best:
-                parameters, gone = self.best.parameters, int(random.integers(mixture.components))
+                parameters, gone = self.best.parameters, turn % mixture.components
+            elif self.failed:
+                parameters = self.failed[random.integers(len(self.failed))]
+                gone = int(mixture.unit(mixture.split(parameters)[1]).argmin())
             else:
-                parameters, gone = self._last, int(mixture.unit(mixture.split(self._last)[1]).argmin())
-            yield with_component_moved(mixture, parameters, gone, random), False
-
-    def _explore(self, patience: int) -> None:
-        """Even splits, then further starts until a long run of them finds nothing better."""
-        components = self.mixture.components
-        effort = min(max(_AMPLE_ROWS / self.mixture.rows.weights.sum(), 1), _MOST_EFFORT)
-        # These are never dropped: the best can lie beyond a long plateau.
-        for start in self._even_starts():
-            if not self._exhausted:
-                self.climb(start, droppable=False)
-        idle, further = 0.0, self._further_starts()
-        for _ in range(round(20 * components * effort)):
-            if self._unanimous:
-                enough = min(4, patience) * (components - 2) * effort + int(effort - 1)
-            else:
-                enough = (
-                    patience * (components - 1) * effort * (2 if effort > 1 and self.agreeing < _CONFIRMATIONS else 1)
-                )
-            # With no regular maximum after so many starts, more will not find one worth having.
-            if self._exhausted or (idle >= enough if self.best else self.tried >= 25 * components):
                 return
-            (start, independent), spikes = next(further), self.discarded[SPIKE]
-            improved = self.climb(start, droppable=not self._unanimous, independent=independent)
-            # A start lost to a spike says less about the best than one that reaches a lower maximum.
-            idle = 0 if improved else idle + (0.5 if self.discarded[SPIKE] > spikes else 1)
+            yield with_component_moved(self._splits, self._fewer.rough, parameters, gone, random)
+
+    @property
+    def _affordable(self) -> int:
+        """How many more starts the limit on work allows."""
+        step = len(self.mixture.rows.weights) * (self.mixture.size + 100) ** 2
+        return max(int(np.ceil((self._work * (1 if self.best else 2) / step - self.steps) / _USUAL_STEPS)), 0)
+
+    def _try(self, starts: Iterator[np.ndarray], independent: bool = True, patient: bool = False) -> bool:
+        """As many of these as the limit on work allows. True if the best improved."""
+        before = self.height
+        while some := list(islice(starts, (self._affordable + 1) // 2)):
+            self.climb(some, independent, patient)
+        return self.height > before
+
+    def _explore(self, scatter: bool) -> None:
+        """Planned starts until several agree, and changes to the best until none is better."""
+        components = self.mixture.components
+        self._try(self._first_starts(), patient=components == 2)
+        if components == 2 and self.unanimous:
+            return
+        if self.agreeing < _CONFIRMATIONS or not self.mixture.at_ceiling.any():
+            self._try(self._second_starts())
+        self._reshape()
+        # The same scattered starts serve every fit, so that the result depends on the data alone.
+        random = np.random.default_rng(0)
+        for _ in range(3 * components):
+            if self.best and (self.agreeing >= 2 or not (scatter or components > 3)):
+                return
+            moves = chain([self._splits.at_random(random)], islice(self._moves(random), _ROUND))
+            if self._try(moves, independent=False):
+                self._reshape()
+            elif self.best:
+                return
+
+    def _reshape(self) -> None:
+        while self.best and self._affordable:
+            if not self._try(iter(reshaped(self.rough, self.best.parameters)), independent=False):
+                return
 
     def _scout(self, rows: int) -> bool:
         """Explore a part of a large sample, and climb on the whole from its best. True if that settles it."""
-        part = self.family(self.mixture.rows.thinned(rows, self._random), self.mixture.components)
-        scout = Search(self.family, part, int(self._random.integers(2**32)), self.tolerant)
-        scout._most_steps /= 2
-        scout._explore(_PATIENCE)
-        self.scouted = scout.summary
-        distinct = {round(found.value): found.parameters for found in scout._maxima}
-        for start in sorted(distinct.values(), key=lambda start: -self.mixture(start)[0]):
-            if len(self._maxima) < 3 and not self._exhausted:
-                self.climb(start)
-        return self.best is not None and 2 * scout._at_best > scout.tried
-
-    def _build_up(self, rows: int) -> None:
-        """Divide a component of each maximum that has one fewer. Such starts are less apt to end in a spike."""
-        some, count = self.mixture.rows.thinned(rows, self._random), self.mixture.components
-        fewer, part = self.family(some, count - 1), self.family(some, count)
-        found = []
-        for start in Splits(fewer).even():
-            smaller, larger = (Search(self.family, mixture, 0, self.tolerant) for mixture in (fewer, part))
-            if smaller.climb(start) and larger.climb(divided(part, fewer, smaller._last)):
-                found.append(larger._last)
-            self._steps += (smaller._steps + larger._steps) * len(some.weights) // len(self.mixture.rows.weights)
-        for start in sorted(found, key=lambda start: -self.mixture(start)[0]):
-            if self.climb(start) or self._exhausted:
-                return
+        part = self.family(self.mixture.rows.thinned(rows), self.mixture.components)
+        scout = Search(self.family, part, self.tolerant, self._work)
+        scout.exact = False
+        scout._explore(scatter=False)
+        self.scouted, self._smaller = scout.summary, scout._smaller
+        with np.errstate(all="ignore"):
+            found = sorted((it.parameters for it in scout.maxima()[:8]), key=lambda start: -self.rough(start)[0])
+        if self.mixture.terms > _FEW_TERMS and not self.mixture.at_ceiling.any():
+            # So many coefficients fit the part by chance. Who belongs where carries over better than they do.
+            found = [from_posterior(self.rough, 0.98 * self.rough.posterior(start) + 0.005) for start in found[:3]]
+        self._try(iter(found[:3]))
+        return self.best is not None and (scout.agreeing > 1 or self._affordable < _ROUND)
 
     def _sweep(self, rare_levels: Sequence[np.ndarray]) -> None:
-        while self.best and rare_levels and not self._exhausted:
+        while self.best and rare_levels and self._affordable:
             jumps = level_jumps(self.family, self.mixture, self.best.parameters, rare_levels)
-            if not any(self.climb(start, independent=False) for start in jumps[:6]):
+            if not any(self._try(iter([start]), independent=False) for start in jumps[:6]):
                 return
-
-    def climb(self, start: np.ndarray, droppable: bool = True, independent: bool = True) -> bool:
-        """Whether this start led to a better regular maximum than any before."""
-        self.tried += 1
-        roughly = self.mixture.size >= _MANY_PARAMETERS
-        mixture, ascent = self.mixture, Ascent.begin(partial(self.mixture, roughly=roughly), start)
-        several = mixture.components > 1
-        heights, self._last = [ascent.value], start
-        while not (ascent.converged or ascent.stuck) and ascent.iterations < _STEPS:
-            heights.append(ascent.advance(1, _ROUGH).value)
-            self._last, self._steps = ascent.parameters, self._steps + 1
-            if several and mixture.is_collapsing(mixture.split(ascent.parameters)[1]):
-                self.discarded[SPIKE] += 1
-                return False
-            behind = self._height - ascent.value
-            hopeless = len(heights) > 3 and behind > 1 + 10 * (heights[-1] - heights[-4])
-            if droppable and hopeless and not ascent.converged:
-                return False
-        if ascent.value < self._height + _SAME:
-            if ascent.converged:
-                self._keep(ascent, independent)
-            return False
-        if roughly:
-            ascent = replace(Ascent.begin(mixture, ascent.parameters), iterations=ascent.iterations)
-        fault = self._fault(ascent.advance(50))
-        self._steps += max(ascent.iterations - len(heights), 0)
-        if fault:
-            self.discarded[fault] += 1
-            return False
-        self.best = ascent
-        self._keep(ascent, independent)
-        return True
-
-    def _keep(self, maximum: Ascent, independent: bool) -> None:
-        self._maxima.append(maximum)
-        if independent:
-            self._independent.append(maximum.value)
-
-    def _fault(self, ascent: Ascent) -> str | None:
-        mixture = self.mixture
-        if not np.isfinite(ascent.hessian).all() or not np.isfinite(ascent.value):
-            return UNFINISHED
-        if mixture.average_shares(ascent.parameters).min() < _LEAST_SHARE:
-            return TINY
-        if mixture.components > 1 and mixture.is_spike(ascent.parameters):
-            return SPIKE
-        if any(rows.any() for rows in unsettled_rows(mixture, ascent)):
-            return None if self.tolerant else ADRIFT
-        return None if ascent.converged else UNFINISHED
-
-
-def unsettled_rows(mixture: Mixture, ascent: Ascent) -> tuple[np.ndarray, np.ndarray]:
-    """The rows whose mean in some component, and those whose membership, the data leave undetermined.
-
-    A coefficient on its way to infinity looks converged once the likelihood has flattened, but its
-    standard error is then thousands of times the component's width.
-    """
-    rows, unit = mixture.rows, mixture.unit(mixture.split(ascent.parameters)[1])
-    means, memberships = np.zeros((2, len(rows.weights)), dtype=bool)
-    for direction in flat_directions(ascent.hessian):
-        slopes, _, membership = mixture.split(direction)
-        means |= (np.abs(slopes @ rows.mean) > MOST_ERROR * unit).any(axis=0)
-        memberships |= (np.abs(membership @ rows.membership) > MOST_ERROR).any(axis=0)
-    return means, memberships
-
-
-def flat_directions(hessian: np.ndarray) -> np.ndarray:
-    """The axes along which standardised parameters have a standard error over 1, each that long."""
-    curvature, axes = np.linalg.eigh(hessian)
-    errors = 1 / np.sqrt(np.maximum(np.abs(curvature), 1e-12))
-    return (axes * errors).T[errors > 1]

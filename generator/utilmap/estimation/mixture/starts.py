@@ -1,11 +1,10 @@
-"""Where climbs begin: splits of the rows, and changes to the best maximum found so far."""
+"""Where climbs begin: splits of the rows, additions to a fit with one component fewer, and changes to a maximum."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from utilmap.estimation.mixture.likelihood import Family, Mixture
-from utilmap.estimation.solvers.newton import Ascent
 from utilmap.estimation.solvers.softmax import softmax
 
 _BLUR = 0.15
@@ -13,89 +12,133 @@ _SHIFTS = 24
 _WORST_JUMP = -12.0
 
 
+def from_posterior(mixture: Mixture, posterior: np.ndarray) -> np.ndarray:
+    """Least squares within each component, and a linear discriminant between them."""
+    rows, products = mixture.rows, mixture.rows.products
+    posterior = posterior.astype(rows.precision)
+    sizes = products["constant", "constant"](posterior)
+    information = products["mean", "mean"](posterior).reshape(*posterior.shape[:-1], mixture.terms, -1)
+    pull = products["mean", "constant"](posterior * mixture.linear_outcome)
+    slopes = np.linalg.solve(information + 1e-5 * sizes[..., None] * np.eye(mixture.terms), pull[..., None])[..., 0]
+    membership = products["membership", "constant"](posterior) / sizes
+    membership[..., 0] = np.log(sizes[..., 0]) - 0.5 * (membership[..., 1:] ** 2).sum(axis=-1)
+    scale = mixture.scale_about(slopes.astype(rows.precision) @ rows.mean, posterior * rows.weights)
+    return mixture.join(slopes, scale, membership)
+
+
 class Splits:
     """Starts that share the rows among the components by outcome, fitted value, residual or its size."""
 
     def __init__(self, mixture: Mixture) -> None:
-        self._mixture, rows, outcome = mixture, mixture.rows, mixture.linear_outcome
-        fitted = rows.mean @ (outcome * rows.weights) / rows.weights.sum() @ rows.mean
-        features = [outcome, fitted, np.abs(outcome - fitted), outcome - fitted]
-        self._axes = np.array([feature / (feature.std() or 1) for feature in (outcome, fitted)])
-        self._ranks = [_ranks(feature, rows.weights) for feature in features if np.ptp(feature) > 1e-9]
+        self.mixture, rows, outcome = mixture, mixture.rows, mixture.linear_outcome
+        self.slopes = rows.mean @ (outcome * rows.weights) / rows.weights.sum()
+        self.fitted = self.slopes @ rows.mean
+        self._orders: dict[str, np.ndarray] = {}
 
-    def even(self) -> Iterator[np.ndarray]:
-        count = self._mixture.components
-        for ranks in self._ranks:
-            yield from_posterior(self._mixture, _shared(ranks, np.ones(count)))
-        if count > 2:
-            posterior = np.vstack([_shared(self._ranks[0], np.ones(count - 1)), np.full(len(self._ranks[0]), 0.1)])
-            yield from_posterior(self._mixture, posterior)
+    def order(self, by: str, centre: np.ndarray | None = None) -> np.ndarray:
+        """Residuals are from `centre`, or else from the fitted values."""
+        if by in ("outcome", "fitted"):
+            if by not in self._orders:
+                flat = by == "outcome" or np.ptp(self.fitted) < 1e-6
+                self._orders[by] = np.arange(len(self.fitted)) if flat else np.argsort(self.fitted, kind="stable")
+            return self._orders[by]
+        residual = self.mixture.linear_outcome - (self.fitted if centre is None else centre)
+        return np.argsort(np.abs(residual) if by == "size" else residual, kind="stable")
 
-    def uneven(self, random: np.random.Generator) -> np.ndarray:
-        sizes = 0.05 + random.dirichlet(np.full(self._mixture.components, 2))
-        return from_posterior(self._mixture, _shared(random.choice(self._ranks), sizes))
+    def split(self, by: str, growth: float = 0) -> np.ndarray:
+        """The parts are equal, or grow as this power of their number."""
+        sizes = np.arange(1.0, self.mixture.components + 1) ** growth
+        return from_posterior(self.mixture, _shared(self.order(by), self.mixture.rows.weights, sizes))
 
-    def slanted(self, random: np.random.Generator) -> np.ndarray:
+    def over_background(self, by: str) -> np.ndarray:
+        """The last component takes a little of every row."""
+        parts = _shared(self.order(by), self.mixture.rows.weights, np.ones(self.mixture.components - 1))
+        return from_posterior(self.mixture, np.vstack([parts, np.full(parts.shape[1], 0.1)]))
+
+    def at_random(self, random: np.random.Generator) -> np.ndarray:
         """Across a random direction in the plane of outcome and fitted value."""
-        ranks = _ranks(random.normal(size=2) @ self._axes, self._mixture.rows.weights)
-        return from_posterior(self._mixture, _shared(ranks, 0.05 + random.dirichlet(np.ones(self._mixture.components))))
+        mixture = self.mixture
+        order = np.argsort(random.normal(size=2) @ [mixture.linear_outcome, 1.5 * self.fitted], kind="stable")
+        sizes = 0.05 + random.dirichlet(np.ones(mixture.components))
+        return from_posterior(mixture, _shared(order, mixture.rows.weights, sizes))
 
 
-def _ranks(feature: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    order = np.argsort(feature)
-    ranks = np.empty(len(order))
+def _shared(
+    order: np.ndarray, weights: np.ndarray, sizes: Sequence[float] | np.ndarray, blur: float = _BLUR
+) -> np.ndarray:
+    """A posterior that cuts the rows, in this order, into parts of these sizes."""
+    ranks, ends = np.empty(len(order)), np.cumsum(sizes)
     ranks[order] = (weights[order].cumsum() - weights[order] / 2) / weights.sum()
-    return ranks
+    member = np.searchsorted(ends[:-1] / ends[-1], ranks) == np.arange(len(ends))[:, None]
+    return member * (1 - blur) + blur / len(ends)
 
 
-def _shared(ranks: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    member = np.searchsorted(sizes.cumsum()[:-1] / sizes.sum(), ranks) == np.arange(len(sizes))[:, None]
-    return member * (1 - _BLUR) + _BLUR / len(sizes)
+class Additions:
+    """Starts that add a component to a mixture of one fewer, at its `parameters`."""
+
+    def __init__(self, splits: Splits, fewer: Mixture, parameters: np.ndarray) -> None:
+        self._splits, self._mixture = splits, splits.mixture
+        self._slopes, scale, membership = fewer.split(parameters)
+        total, self._posterior = softmax(fewer.joint(parameters))
+        self._density = total - softmax(membership @ fewer.rows.membership)[0]
+        self.widest_first = np.argsort(-fewer.unit(scale).ravel()).tolist()
+
+    def divided(self, component: int, by: str, share: float) -> np.ndarray:
+        """One component gives up this `share` of its people, the lowest first."""
+        rows, own = self._mixture.rows, self._posterior[component]
+        order = self._splits.order(by, self._slopes[component] @ rows.mean)
+        parts = own * _shared(order, own * rows.weights, [share, 1 - share], blur=0.04)
+        return from_posterior(self._mixture, np.vstack([np.delete(self._posterior, component, axis=0), parts]) + 1e-4)
+
+    def for_misfits(self, share: float) -> np.ndarray:
+        """The new component takes the `share` of rows that the others fit worst."""
+        worst = _shared(
+            np.argsort(self._density, kind="stable"), self._mixture.rows.weights, [share, 1 - share], blur=0
+        )
+        return self._taking(np.where(worst[0], 0.9, share / 50))
+
+    def through_ceiling(self, rise: float, deviation: float) -> list[np.ndarray]:
+        """The new component holds the rows in full health, and its line crosses the ceiling among the least well.
+
+        The line gains `rise` with each standard deviation of the fitted values. Nearly all of such a component is
+        censored, so least squares cannot start it, and each steepness leads to a maximum of its own.
+        """
+        mixture, full, gradient = self._mixture, self._mixture.at_ceiling, np.r_[0, self._splits.slopes[1:]]
+        if not full.any() or not gradient.any():
+            return []
+        slopes, scale, membership = mixture.split(self._taking(np.where(full, 0.9, 0.02)))
+        slopes[-1], scale[-1] = rise * gradient / np.linalg.norm(gradient), np.log(deviation)
+        heights = np.sort(slopes[-1] @ mixture.rows.mean[:, full])
+        slopes[-1, 0] = mixture.linear_outcome[~full].max() - heights[len(heights) // 10]
+        return [mixture.join(slopes, scale, membership)]
+
+    def _taking(self, taken: np.ndarray) -> np.ndarray:
+        return from_posterior(self._mixture, np.vstack([(self._posterior + 1e-3) * (1 - taken), taken]))
 
 
-def from_posterior(mixture: Mixture, posterior: np.ndarray) -> np.ndarray:
-    """Least squares within each component, and a linear discriminant between them."""
-    rows = mixture.rows
-    weights = posterior * rows.weights
-    sizes = weights.sum(axis=1, keepdims=True)
-    information = (weights[:, None] * rows.mean) @ rows.mean.T + 1e-6 * np.eye(mixture.terms)
-    slopes = np.linalg.solve(information, ((weights * mixture.linear_outcome) @ rows.mean.T)[..., None])[..., 0]
-    membership = weights @ rows.membership.T / sizes
-    membership[:, 0] = np.log(sizes[:, 0]) - 0.5 * (membership[:, 1:] ** 2).sum(axis=1)
-    return mixture.join(slopes, mixture.scale_about(slopes @ rows.mean, weights), membership)
-
-
-def grown(family: Family, mixture: Mixture) -> np.ndarray:
-    """A rough fit of one component fewer, and one more for the people whom it misses."""
-    fewer = family(mixture.rows, mixture.components - 1)
-    parameters = Ascent.begin(fewer, next(Splits(fewer).even())).advance(15, tolerance=0.1).parameters
-    return _with_misfits(mixture, fewer.joint(parameters), fewer.split(parameters)[2], 0.03)
-
-
-def divided(mixture: Mixture, fewer: Mixture, parameters: np.ndarray) -> np.ndarray:
-    """From a maximum with one component fewer: its widest gives up the people with the lowest outcomes."""
-    posterior, widest = fewer.posterior(parameters), int(fewer.unit(fewer.split(parameters)[1]).argmax())
-    ranks = _ranks(mixture.linear_outcome, posterior[widest] * mixture.rows.weights)
-    halves = posterior[widest] * _shared(ranks, np.array([1, 3]))
-    return from_posterior(mixture, np.vstack([np.delete(posterior, widest, axis=0), halves]) + 1e-4)
-
-
-def _with_misfits(mixture: Mixture, joint: np.ndarray, membership: np.ndarray, share: float) -> np.ndarray:
-    """From all components but the last, which takes the `share` of rows that they fit worst."""
-    total, posterior = softmax(joint)
-    density = total - softmax(membership @ mixture.rows.membership)[0]
-    missed = np.where(_ranks(density, mixture.rows.weights) < share, 0.9, share / 50)
-    return from_posterior(mixture, np.vstack([(posterior + 1e-3) * (1 - missed), missed]))
+def reshaped(mixture: Mixture, parameters: np.ndarray) -> list[np.ndarray]:
+    """Starts beside a maximum: with sharper membership, each component narrower, and that at the ceiling steeper."""
+    slopes, scale, membership = mixture.split(parameters)
+    each = np.eye(mixture.components, dtype=bool)[..., None]
+    starts = [mixture.join(slopes, np.where(own, mixture.narrowed(scale), scale), membership) for own in each]
+    starts.append(mixture.join(slopes, scale, 3 * membership))
+    if (full := mixture.at_ceiling).any():
+        own = each[(mixture.posterior(parameters)[:, full] @ mixture.rows.weights[full]).argmax()]
+        pivot, zoom = np.eye(mixture.terms)[0] * mixture.linear_outcome[~full].max(), np.where(own, 2.5, 1)
+        starts.append(mixture.join(pivot + zoom * (slopes - pivot), scale + np.log(zoom), membership))
+    return starts
 
 
 def with_component_moved(
-    mixture: Mixture, parameters: np.ndarray, gone: int, random: np.random.Generator
+    splits: Splits, fewer: Mixture, parameters: np.ndarray, gone: int, random: np.random.Generator
 ) -> np.ndarray:
     """One component removed, and put back beside another or over the rows that the rest fit worst."""
-    slopes, scale, membership = (part.copy() for part in mixture.split(parameters))
+    mixture = splits.mixture
+    slopes, scale, membership = mixture.split(parameters)
     if random.random() < 0.5:
         kept = np.arange(mixture.components) != gone
-        return _with_misfits(mixture, mixture.joint(parameters)[kept], membership[kept], 0.2 * 20 ** -random.random())
+        rest = fewer.join(slopes[kept], scale[kept], membership[kept])
+        return Additions(splits, fewer, rest).for_misfits(0.2 * 20 ** -random.random())
     chances = np.sqrt(mixture.average_shares(parameters)) + 1e-3
     chances[gone] = 0
     parent = random.choice(len(chances), p=chances / chances.sum())

@@ -1,7 +1,7 @@
 """Damped Newton ascent on an analytic gradient and Hessian, shared by every likelihood."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.linalg.lapack import dposv
@@ -20,7 +20,7 @@ _MOST_DAMPING = 1e12
 
 @dataclass
 class Ascent:
-    """One climb. It can be paused and resumed, so that several starts can be raced."""
+    """One climb. A caller that evaluates several at once uses `propose` and `consider` in place of `advance`."""
 
     objective: Objective
     parameters: np.ndarray
@@ -33,6 +33,7 @@ class Ascent:
     """No step gains anything, yet this is no maximum: a flat ridge, or the edge of what is allowed."""
     iterations: int = 0
     damping: float = 0.0
+    _trial: tuple[np.ndarray, float] = field(init=False, repr=False)
 
     @classmethod
     def begin(cls, objective: Objective, start: np.ndarray) -> "Ascent":
@@ -44,57 +45,62 @@ class Ascent:
 
     def advance(self, steps: int, tolerance: float = TOLERANCE) -> "Ascent":
         """Take up to `steps` steps, stopping when a full one would gain less than `tolerance`."""
-        self.converged = False
+        self.converged, last = False, self.iterations + steps
         with np.errstate(all="ignore"):
-            for _ in range(steps):
-                if self.converged or self.stuck:
-                    break
-                self._step(tolerance)
+            while self.iterations < last and (trial := self.propose(tolerance)) is not None:
+                self.consider(*self.objective(trial))
         return self
 
-    def _step(self, tolerance: float) -> None:
+    def propose(self, tolerance: float) -> np.ndarray | None:
+        """The next point to try, or None once the climb has converged or is stuck."""
         # Rounding in a long sum hides gains much smaller than this.
         tolerance = max(tolerance, 1e-14 * abs(self.value))
-        information = -self.hessian
-        step = _solve(information, self.gradient)
-        if step is not None and self.gradient @ step < 2 * tolerance:
-            self.converged = True
-            return
-        curvature = np.abs(information.diagonal())
-        ridge = np.diag(curvature + 1e-2 * curvature.mean())
-        while self.damping < _MOST_DAMPING:
-            if self.damping:
-                step = _solve(information + self.damping * ridge, self.gradient)
+        while self.damping < _MOST_DAMPING and not self.stuck:
+            step, promised = self._step(self.damping)
+            # A damped step promises less than a full one, so only a small promise can mean convergence.
+            if promised < tolerance and (not self.damping or self._step(0)[1] < tolerance):
+                self.converged = True
+                return None
             if step is not None:
-                promised = step @ self.gradient - step @ information @ step / 2
                 if not promised > 1e-3 * tolerance:
                     break
-                if self._accept(step, promised):
-                    return
-            self.damping = max(4 * self.damping, _LEAST_DAMPING)
+                self._trial = self.parameters + step, promised
+                return self._trial[0]
+            self._damp()
         self.stuck = True
+        return None
 
-    def _accept(self, step: np.ndarray, promised: float) -> bool:
-        parameters = self.parameters + step
-        value, derivatives = self.objective(parameters)
+    def consider(self, value: float, derivatives: Derivatives) -> None:
+        """Move to the point just proposed if the objective is higher there. Otherwise propose a nearer one next."""
         if not self.value < value < np.inf:
-            return False
+            self._damp()
+            return
+        self.parameters, promised = self._trial
         kept = (value - self.value) / promised
         self.damping *= 0.2 if kept > 0.75 else 1 if kept > 0.25 else 2
         if self.damping < _LEAST_DAMPING:
             self.damping = 0.0
-        self.parameters, self.value = parameters, value
+        self.value = value
         self.gradient, self.hessian = derivatives()
         self.iterations += 1
-        return True
+
+    def _damp(self) -> None:
+        self.damping = max(4 * self.damping, _LEAST_DAMPING)
+
+    def _step(self, damping: float) -> tuple[np.ndarray | None, float]:
+        """The step, and the gain that it promises. There is none unless the damped information is positive definite."""
+        information = np.negative(self.hessian, order="C")
+        if damping:
+            diagonal = information.ravel()[:: len(information) + 1]
+            curvature = np.abs(diagonal)
+            ridge = damping * (curvature + 1e-2 * curvature.sum() / len(curvature))
+            diagonal += ridge
+        _, step, failed = dposv(information.T, self.gradient, lower=True, overwrite_a=True)
+        if failed:
+            return None, np.inf
+        return step, step.dot(self.gradient + ridge * step if damping else self.gradient) / 2
 
 
 def maximise(objective: Objective, start: np.ndarray, steps: int = 200) -> Ascent:
     """Climb from `start`. The caller must look at `converged`."""
     return Ascent.begin(objective, np.asarray(start, dtype=float)).advance(steps)
-
-
-def _solve(matrix: np.ndarray, right: np.ndarray) -> np.ndarray | None:
-    """None unless the matrix is positive definite."""
-    _, solution, failed = dposv(matrix, right)
-    return None if failed else solution

@@ -5,11 +5,16 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+# Products of smaller shares would be too small for single precision, and such numbers are computed very slowly.
+_LEAST_SINGLE_LOGIT = -35
+
 
 def softmax(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The log of the sum of exponentials down each column, and their shares. Overwrites its argument."""
     top = logits.max(axis=0)
     logits -= top
+    if logits.dtype == np.float32:
+        np.maximum(logits, _LEAST_SINGLE_LOGIT, out=logits)
     shares = np.exp(logits, out=logits)
     total = shares.sum(axis=0)
     shares /= total
