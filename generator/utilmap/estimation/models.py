@@ -12,6 +12,7 @@ class Model:
     """`estimator` is a "module:function" of this package, imported only when the model is fitted.
 
     It takes a Problem, the model's options and, where several models share it, the keywords of `variant`.
+    A learner also takes an equation's name and outcome.
     """
 
     name: str

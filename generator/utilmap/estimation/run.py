@@ -15,6 +15,7 @@ from utilmap.estimation.data.equations import DIMENSIONS
 from utilmap.estimation.data.health import measures_of_health
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.estimate import Estimate
+from utilmap.estimation.learners.outcomes import learned
 from utilmap.estimation.models import Model
 from utilmap.estimation.options import (
     EquationOptions,
@@ -107,8 +108,9 @@ def _wrappers(options: ModelOptions) -> list[str]:
 
 
 def _estimated(model: Model, options: ModelOptions, problem: Problem) -> Estimate:
+    estimator: Callable[..., Estimate] = partial(resolve_name(f"{__package__}.{model.estimator}"), **model.variant)
     try:
-        estimate: Estimate = resolve_name(f"{__package__}.{model.estimator}")(problem, options, **model.variant)
+        estimate = learned(estimator, problem, options) if model.learner else estimator(problem, options)
     except np.linalg.LinAlgError as error:
         raise FitError(
             f"The {model.name} model is not identified: its terms are too close to collinear. Try fewer terms."

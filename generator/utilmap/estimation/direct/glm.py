@@ -23,6 +23,7 @@ Curve = Callable[..., np.ndarray]
 _TINY = 1e-15
 # A coefficient on its way to infinity gains nothing by a further step, yet that step is longer than this.
 _SETTLED = 0.01
+_STALE = 0.1
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,19 @@ class QuasiModel:
     def solve(self, x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
         """By Fisher scoring, on standardised terms. None where there is no finite maximum."""
 
+        known, hessian = np.zeros(len(y)), np.zeros(0)
+
         def objective(beta: np.ndarray) -> tuple[float, Derivatives]:
             mean, score, information = self.at(x @ beta, y)
-            value = weights @ self.variance.quasi_likelihood(y, mean)
-            return value, lambda: (x.T @ (weights * score), -cross_product(x, weights * information))
+
+            def derivatives() -> tuple[np.ndarray, np.ndarray]:
+                nonlocal known, hessian
+                # The gradient settles where the maximum is, so near it the last curvature will do.
+                if not (np.abs(information - known) < _STALE * known).all():
+                    known, hessian = information, -cross_product(x, weights * information)
+                return (weights * score) @ x, hessian
+
+            return weights @ self.variance.quasi_likelihood(y, mean), derivatives
 
         # The first step from a constant needs no matrix: it is least squares, over the link's slope.
         linear = (weights * y) @ x / weights.sum()

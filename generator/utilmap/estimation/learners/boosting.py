@@ -7,7 +7,6 @@ from sklearn.ensemble import GradientBoostingRegressor
 from utilmap import progress
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.estimate import Estimate
-from utilmap.estimation.learners.outcomes import learned
 from utilmap.estimation.learners.sample import inner_folds, library_seed
 from utilmap.estimation.learners.stored_trees import rows_a_leaf, stored_trees, tree_predictors
 from utilmap.estimation.options import BoostingOptions
@@ -19,11 +18,7 @@ BATCH = 50
 MOST_ROWS_A_TREE = 8000
 
 
-def estimate(problem: Problem, options: BoostingOptions) -> Estimate:
-    return learned(problem, options, _boosted)
-
-
-def _boosted(problem: Problem, options: BoostingOptions, equation: str, outcome: np.ndarray) -> Estimate:
+def estimate(problem: Problem, options: BoostingOptions, equation: str, outcome: np.ndarray) -> Estimate:
     predictors, rate = tree_predictors(problem, equation), options.learning_rate
     booster = GradientBoostingRegressor(
         learning_rate=rate,

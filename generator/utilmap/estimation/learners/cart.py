@@ -8,7 +8,6 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.estimate import Estimate
-from utilmap.estimation.learners.outcomes import learned
 from utilmap.estimation.learners.sample import inner_folds, library_seed
 from utilmap.estimation.learners.stored_trees import as_columns, rows_a_leaf, stored_trees, tree_predictors
 from utilmap.estimation.options import CartOptions
@@ -18,11 +17,7 @@ LEAVES = 200
 COMPLEXITIES = np.geomspace(1, 1e-5, 81)
 
 
-def estimate(problem: Problem, options: CartOptions) -> Estimate:
-    return learned(problem, options, _pruned_tree)
-
-
-def _pruned_tree(problem: Problem, options: CartOptions, equation: str, outcome: np.ndarray) -> Estimate:
+def estimate(problem: Problem, options: CartOptions, equation: str, outcome: np.ndarray) -> Estimate:
     predictors, weights = tree_predictors(problem, equation), problem.weights
     tree = (DecisionTreeRegressor if equation == "mean" else DecisionTreeClassifier)(
         min_samples_split=options.min_split,

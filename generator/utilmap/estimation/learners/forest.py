@@ -1,6 +1,5 @@
 """Bagged trees, and random forests: the same, but each split chooses among a third of the variables."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from utilmap.errors import FitError
 from utilmap.estimation.data.equations import DIMENSIONS
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.estimate import Estimate
-from utilmap.estimation.learners.outcomes import learned
 from utilmap.estimation.learners.sample import inner_folds, library_seed
 from utilmap.estimation.learners.stored_trees import as_columns, rows_a_leaf, stored_trees, tree_predictors
 from utilmap.estimation.options import ForestOptions
@@ -27,13 +25,11 @@ TUNING_TREES = 12
 MOST_ROWS_A_TREE = 8000
 
 
-def estimate(problem: Problem, options: ForestOptions, bagged: bool = False) -> Estimate:
+def estimate(
+    problem: Problem, options: ForestOptions, equation: str, outcome: np.ndarray, bagged: bool = False
+) -> Estimate:
     if options.preset and (options.trees or options.leaves):
         raise FitError("Give either ", Setting("preset"), ", which chooses trees and leaves, or those options.")
-    return learned(problem, options, partial(_forest, bagged=bagged))
-
-
-def _forest(problem: Problem, options: ForestOptions, equation: str, outcome: np.ndarray, bagged: bool) -> Estimate:
     predictors, forests = tree_predictors(problem, equation), len(DIMENSIONS) if problem.response else 1
     forest = (RandomForestRegressor if equation == "mean" else RandomForestClassifier)(
         min_samples_leaf=rows_a_leaf(problem, options.min_leaf),

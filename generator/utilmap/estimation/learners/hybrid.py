@@ -13,7 +13,6 @@ from utilmap.estimation.estimate import Estimate
 from utilmap.estimation.learners.lasso import disutility, well_supported
 from utilmap.estimation.learners.lasso_path import ROUGHLY
 from utilmap.estimation.learners.lasso_tuning import Lasso, candidates_of
-from utilmap.estimation.learners.outcomes import learned
 from utilmap.estimation.learners.sample import inner_folds, learner_design, random_groups
 from utilmap.estimation.options import HybridOptions, MixtureOptions
 from utilmap.estimation.run import run
@@ -24,11 +23,7 @@ ROWS_A_COEFFICIENT = 15
 _LEAST_ROOM = 0.5
 
 
-def estimate(problem: Problem, options: HybridOptions) -> Estimate:
-    return learned(problem, options, _hybrid)
-
-
-def _hybrid(problem: Problem, options: HybridOptions, equation: str, _: np.ndarray) -> Estimate:
+def estimate(problem: Problem, options: HybridOptions, equation: str, _: np.ndarray) -> Estimate:
     choosing = random_groups(problem, 2) == 0
     room = int(np.count_nonzero(~choosing)) // (ROWS_A_COEFFICIENT * options.components)
     # So little room would hold only an item or two, which cannot tell the ill from the very ill.

@@ -13,7 +13,6 @@ from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.estimate import Estimate
 from utilmap.estimation.learners.lasso_path import EXACTLY
 from utilmap.estimation.learners.lasso_tuning import Candidates, Lasso, candidates_of
-from utilmap.estimation.learners.outcomes import learned
 from utilmap.estimation.learners.sample import inner_folds, learner_design
 from utilmap.estimation.options import LassoOptions
 from utilmap.instruments.terms import Levels
@@ -31,10 +30,10 @@ class _PenalisedEquation(NamedTuple):
     penalty: float
 
 
-def estimate(problem: Problem, options: LassoOptions) -> Estimate:
+def estimate(problem: Problem, options: LassoOptions, equation: str, outcome: np.ndarray) -> Estimate:
     if problem.response and options.family:
         raise FitError("As a response mapping the LASSO is binomial. Leave out ", Setting("family"), ".")
-    return learned(problem, options, _of_levels if problem.response else _of_utility)
+    return (_of_levels if problem.response else _of_utility)(problem, options, equation, outcome)
 
 
 def disutility(problem: Problem) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from utilmap.estimation.data.design import DesignMatrix
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.estimate import Estimate
-from utilmap.estimation.learners.outcomes import learned
 from utilmap.estimation.learners.sample import inner_folds, learner_design, library_seed, standardised
 from utilmap.estimation.options import NetworkOptions
 from utilmap.mapping.families.network import Network
@@ -29,11 +27,9 @@ REWEIGHTINGS = 5
 SMALLEST_RESIDUAL = 0.03
 
 
-def estimate(problem: Problem, options: NetworkOptions, median: bool = False) -> Estimate:
-    return learned(problem, options, partial(_network, median=median))
-
-
-def _network(problem: Problem, options: NetworkOptions, equation: str, outcome: np.ndarray, median: bool) -> Estimate:
+def estimate(
+    problem: Problem, options: NetworkOptions, equation: str, outcome: np.ndarray, median: bool = False
+) -> Estimate:
     design, direct = learner_design(problem, equation), equation == "mean"
     predictors, centres, scales = standardised(design)
     middle, spread = (outcome.mean(), outcome.std() or 1.0) if direct else (0, 1)

@@ -1,7 +1,7 @@
 """One learner for the utility, or one for each dimension."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,12 +14,11 @@ from utilmap.estimation.options import ModelOptions
 from utilmap.mapping.families.multinomial import Multinomial
 from utilmap.mapping.families.response import Response
 
-Chosen = TypeVar("Chosen", bound=ModelOptions)
 # After the options come an equation's name and its outcome: utilities for "mean", otherwise a dimension's levels.
-Learner = Callable[[Problem, Chosen, str, np.ndarray], Estimate]
+Learner = Callable[[Problem, ModelOptions, str, np.ndarray], Estimate]
 
 
-def learned(problem: Problem, options: Chosen, learner: Learner[Chosen]) -> Estimate:
+def learned(learner: Learner, problem: Problem, options: ModelOptions) -> Estimate:
     require_learnable(problem, DIMENSIONS if problem.response else ["mean"])
     if not problem.response:
         return learner(problem, options, "mean", problem.y)

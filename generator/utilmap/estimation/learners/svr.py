@@ -11,7 +11,6 @@ from utilmap.errors import FitError
 from utilmap.estimation.data.design import column_count
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.estimate import Estimate
-from utilmap.estimation.learners.outcomes import learned
 from utilmap.estimation.learners.sample import inner_folds, learner_design, library_seed, standardised
 from utilmap.estimation.options import SvrOptions
 from utilmap.mapping.families.support_vectors import SupportVectors
@@ -25,11 +24,7 @@ TOLERATED_ERROR = 0.1
 GAMMAS = (0.1, 0.3, 1.0)
 
 
-def estimate(problem: Problem, options: SvrOptions) -> Estimate:
-    return learned(problem, options, _support_vectors)
-
-
-def _support_vectors(whole: Problem, options: SvrOptions, equation: str, _: np.ndarray) -> Estimate:
+def estimate(whole: Problem, options: SvrOptions, equation: str, _: np.ndarray) -> Estimate:
     # The time grows with the square of the rows, and most of them become support vectors.
     order = np.random.default_rng(library_seed(whole)).permutation(whole.n)
     within_a_workbook = MOST_WORK // (column_count(whole.equations[equation], whole.levels) + 1)

@@ -12,13 +12,7 @@ from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.estimate import Estimate
 from utilmap.estimation.options import StepOptions
 from utilmap.estimation.run import predict
-from utilmap.estimation.wrappers.terms import (
-    effect_text,
-    effects_of,
-    is_supporting,
-    require_terms,
-    without,
-)
+from utilmap.estimation.wrappers.terms import effect_text, effects_of, is_supporting, require_terms, without
 from utilmap.instruments.terms import Levels
 from utilmap.messages import Setting
 

@@ -13,12 +13,7 @@ from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.estimate import Estimate
 from utilmap.estimation.options import StepOptions
 from utilmap.estimation.run import predict, scope_for
-from utilmap.estimation.wrappers.terms import (
-    effect_text,
-    is_supporting,
-    require_terms,
-    without,
-)
+from utilmap.estimation.wrappers.terms import effect_text, is_supporting, require_terms, without
 from utilmap.instruments import terms
 
 Fit = Callable[[Problem], Estimate]

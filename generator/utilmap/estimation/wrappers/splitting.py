@@ -11,7 +11,7 @@ from utilmap.errors import FitError
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.estimate import Estimate
 from utilmap.estimation.options import StepOptions
-from utilmap.estimation.solvers.covariance import influence
+from utilmap.estimation.solvers.covariance import by_person, influence
 from utilmap.instruments.terms import number_text
 from utilmap.mapping.families.split import Split
 from utilmap.messages import Setting
@@ -126,9 +126,9 @@ def _covariance(problem: Problem, low: _Side, high: _Side) -> np.ndarray:
         )
     moves = []
     for side in (low, high):
-        summed = np.zeros((problem.cluster_count, len(side.estimate.parameters)))
-        np.add.at(summed, clusters[side.rows], influence(side.problem, side.estimate))
-        moves.append(summed)
+        rows = np.zeros((problem.n, len(side.estimate.parameters)))
+        rows[side.rows] = influence(side.problem, side.estimate)
+        moves.append(by_person(problem, rows))
     size = len(low.estimate.parameters)
     joint[:size, size:] = moves[0].T @ moves[1]
     joint[size:, :size] = joint[:size, size:].T
