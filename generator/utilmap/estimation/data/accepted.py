@@ -1,6 +1,7 @@
 """Which values a fitted mapping accepts in a column that no named instrument describes."""
 
 import numpy as np
+import pandas as pd
 
 from utilmap.algebra.arrays import Arrays
 from utilmap.algebra.namespace import DECIMALS
@@ -28,7 +29,7 @@ def accepted(entry: Input, problem: Problem, as_levels: bool) -> tuple[Input, li
     if entry.high != UNKNOWN:
         return _as(entry, "number", entry.low, entry.high), []
     title, known = columns_shown(problem.glossary.headers).get(plain(entry.label or entry.name), ("", None))
-    if known and known.accepts(Arrays(), values).all() and runs_the_right_way(known, values, problem.y):
+    if known and known.accepts(Arrays(), pd.unique(values)).all() and runs_the_right_way(known, values, problem.y):
         entry = _as(entry, known.kind, known.low, known.high)
         return entry, [f"{entry.name} was recognised as part of {title}, so it must be {entry.allowed()}."]
     ordered = np.sort(values)

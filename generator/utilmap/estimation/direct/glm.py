@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
@@ -24,6 +23,8 @@ _TINY = 1e-15
 # A coefficient on its way to infinity gains nothing by a further step, yet that step is longer than this.
 _SETTLED = 0.01
 _STALE = 0.1
+# A first guess that spreads the linear predictor further than this overshoots a skewed outcome.
+_LONGEST_START = 0.6
 
 
 @dataclass(frozen=True)
@@ -91,18 +92,12 @@ class QuasiModel:
         # The first step from a constant needs no matrix: it is least squares, over the link's slope.
         linear = (weights * y) @ x / weights.sum()
         constant = self.link.forward(linear[0])
-        start = np.append(constant, linear[1:] / self.link.slope(constant, linear[0]))
+        slopes = linear[1:] / self.link.slope(constant, linear[0])
+        start = np.append(constant, slopes / max(1.0, float(np.linalg.norm(slopes)) / _LONGEST_START))
         ascent = maximise(objective, start, steps=500)
         if not ascent.converged or np.abs(x @ np.linalg.solve(ascent.hessian, ascent.gradient)).max() > _SETTLED:
             return None
         return ascent.parameters
-
-    def result(
-        self, x: np.ndarray, y: np.ndarray, weights: np.ndarray, beta: np.ndarray, **fields: Any
-    ) -> tuple[Estimate, np.ndarray]:
-        mean, score, information = self.at(x @ beta, y)
-        hessian = -cross_product(x, weights * information)
-        return Estimate(hessian=hessian, scores=lambda: x * score[:, None], **fields), mean
 
 
 def estimate(problem: Problem, options: GlmOptions) -> Estimate:
@@ -136,11 +131,17 @@ def _fit(problem: Problem, node: Linear, family: str) -> tuple[Estimate, np.ndar
             Setting("merge", True),
             ", or try the Poisson family.",
         )
-    beta = rows.to_raw @ solution
-    fields = {"model": node, "parameters": design.named("mean", beta), "notes": design.notes}
-    result, mean = model.result(design.matrix, outcome(problem.y), problem.weights, beta, **fields)
-    result.statistics["Family and link"] = f"quasi-{family}, {node.link}"
-    return result, mean
+    mean, score, information = model.at(rows.x @ solution, outcome(rows.y))
+    from_raw = np.linalg.inv(rows.to_raw)
+    result = Estimate(
+        model=node,
+        parameters=design.named("mean", rows.to_raw @ solution),
+        hessian=-from_raw.T @ cross_product(rows.x, rows.weights * information) @ from_raw,
+        scores=lambda: design.matrix * score[rows.places, None],
+        notes=design.notes,
+        statistics={"Family and link": f"quasi-{family}, {node.link}"},
+    )
+    return result, mean[rows.places]
 
 
 def _park_test(problem: Problem, disutility: np.ndarray, result: Estimate) -> list[str]:
@@ -152,7 +153,10 @@ def _park_test(problem: Problem, disutility: np.ndarray, result: Estimate) -> li
     model = QuasiModel(LINKS["log"], VARIANCES["gamma"])
     if (beta := model.solve(x, squares, problem.weights)) is None:
         return ["The modified Park test could not be computed."]
-    fitted, _ = model.result(x, squares, problem.weights, beta, model=None, parameters={})
+    _, score, information = model.at(x @ beta, squares)
+    fitted = Estimate(
+        None, {}, hessian=-cross_product(x, problem.weights * information), scores=lambda: x * score[:, None]
+    )
     power, error = float(beta[1]) / spread, math.sqrt(covariance_of(problem, fitted)[0][1, 1]) / spread
     result.statistics |= {"Park test power": power, "Park test std. err.": error}
     chances = [math.erfc(abs(power - at) / error / math.sqrt(2)) for at in range(len(_PARK_FAMILIES))]
