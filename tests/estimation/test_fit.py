@@ -287,7 +287,7 @@ def test_a_questionnaire_that_the_headers_show_gives_its_columns_their_ranges(kn
     fitted = fit(middling, "eq5d ~ oks + oks_pain")
     assert verdicts(fitted, middling, oks=[0, 48, 49, -1]) == ["caution", "caution", "invalid", "invalid"]
     assert verdicts(fitted, middling, oks_pain=[2, 4, 2.5, 5]) == ["ok", "caution", "invalid", "invalid"]
-    assert "oks was recognised as part of Oxford Knee Score" in fitted.summary()
+    assert "Oxford Knee Score was recognised" in fitted.summary()
 
 
 @pytest.mark.parametrize("other", ["60 - oks", "48 - oks", "oks * 2"])

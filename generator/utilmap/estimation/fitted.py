@@ -74,7 +74,9 @@ def as_mapping(problem: Problem, estimate: Estimate, id: str | None = None, titl
     source = instrument.title if instrument else _listed([entry.label or entry.name for entry in inputs])
     notes = [*problem.notes, *estimate.notes, *(_legend(entry) for entry in inputs if entry.kind == "category")]
     covariates = [accepted(entry, problem, entry.name in as_levels) for entry in inputs]
-    notes += [note for _, said in covariates for note in said]
+    for questionnaire in dict.fromkeys(it for _, it in covariates if it):
+        names = _listed([entry.name for entry, it in covariates if it == questionnaire])
+        notes.append(f"{questionnaire} was recognised, so the mapping accepts only its possible values of {names}.")
     if problem.formula.parts > model.parts:
         notes.append(f"{model.name} uses only the first {model.parts} of the formula's {problem.formula.parts} parts.")
     if inside := len(problem.inside_gap):

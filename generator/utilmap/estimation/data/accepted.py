@@ -18,20 +18,19 @@ _TAIL_ROWS, _LEAST_MARGIN, _MOST_MARGIN = 10, 0.1, 0.25
 _WIDEST_ITEM = 10
 
 
-def accepted(entry: Input, problem: Problem, as_levels: bool) -> tuple[Input, list[str]]:
-    """The input with its final kind and range, and a note if those came from a questionnaire that was recognised."""
+def accepted(entry: Input, problem: Problem, as_levels: bool) -> tuple[Input, str]:
+    """The input with its final kind and range, and the title of any questionnaire from which those came."""
     if entry.kind not in ("level", "number"):
-        return entry, []
+        return entry, ""
     values = problem.values[entry.name]
     if as_levels:
         levels = [level for group in problem.levels[entry.name] for level in group]
-        return _as(entry, "level", min(levels), max(levels)), []
+        return _as(entry, "level", min(levels), max(levels)), ""
     if entry.high != UNKNOWN:
-        return _as(entry, "number", entry.low, entry.high), []
+        return _as(entry, "number", entry.low, entry.high), ""
     title, known = columns_shown(problem.glossary.headers).get(plain(entry.label or entry.name), ("", None))
     if known and known.accepts(Arrays(), pd.unique(values)).all() and runs_the_right_way(known, values, problem.y):
-        entry = _as(entry, known.kind, known.low, known.high)
-        return entry, [f"{entry.name} was recognised as part of {title}, so it must be {entry.allowed()}."]
+        return _as(entry, known.kind, known.low, known.high), title
     ordered = np.sort(values)
     low, high, last = ordered[0], ordered[-1], min(_TAIL_ROWS, len(ordered) - 1)
     tails = [ordered[last] - low, high - ordered[-1 - last]]
@@ -42,7 +41,7 @@ def accepted(entry: Input, problem: Problem, as_levels: bool) -> tuple[Input, li
     # Below a scale that is never negative lie the codes for no answer.
     return _as(
         entry, "level" if is_item else "number", low - below if low < 0 else max(low - below, 0), high + above
-    ), []
+    ), ""
 
 
 def _as(entry: Input, kind: str, low: float, high: float) -> Input:
