@@ -217,3 +217,11 @@ def test_completion_is_among_those_alive():
 def test_visits_that_cannot_give_qalys_are_refused_with_the_cause(columns, options, cause):
     with pytest.raises(utilmap.DataError, match=cause):
         qalys(visits([1, 1], [1, 1], months=(0, 6)).assign(**columns), **options)
+
+
+def test_where_flags_stop_a_lone_death_flagged_after_leaving_is_censored_with_the_survivors_who_left():
+    rows = visits(*[[1, 1, 1, 1]] * 4, *[[1, 1, _, _]] * 4, *[[1, _, _, _]] * 8, months=(0, 4, 8, 12))
+    rows["dead"] = np.where(rows.utility.notna(), 0, np.where(rows.id.between(4, 7), 1, _))
+    rows.loc[(rows.id == 15) & (rows.month == 8), "dead"] = 1
+    assert qalys(rows, death="dead")[["censored", "mean"]].iloc[0].tolist() == pytest.approx([8, 0.75])
+    assert mean(rows, death="dead", carry_to_death=True) == pytest.approx(0.75)

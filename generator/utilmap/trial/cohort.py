@@ -10,7 +10,6 @@ from scipy import sparse
 from utilmap.algebra.arrays import Arrays
 from utilmap.catalogue.conversion import conversion_between, convert_means
 from utilmap.errors import DataError
-from utilmap.instruments.form import Form
 from utilmap.instruments.inputs import Input
 from utilmap.instruments.value_set import ValueSet
 from utilmap.mapping.mapping import Mapping
@@ -121,11 +120,6 @@ def cohort_results(mapping: Mapping, frame: pd.DataFrame, options: ReadOptions, 
     if instrument.coding_needs_proof and not options.coding:
         summary.attrs["assumed_coding"] = instrument.default_coding
     return summary.assign(mapping=mapping.id, value_set=mapping.value_set.id)
-
-
-def is_linear(mapping: Mapping, form: Form, in_full: set[str]) -> bool:
-    """Whether the means, and the whole distributions of `in_full`, settle the mean utility."""
-    return not spread.unsettled(mapping, form, in_full)
 
 
 def _summary(mapping: Mapping, cohort: Cohort, draws: int, seed: int) -> dict[str, Any]:

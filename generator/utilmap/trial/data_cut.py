@@ -1,6 +1,7 @@
 """Where no column says for how long survivors were followed: what the visits and deaths themselves show."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,6 @@ from utilmap.trial.vital_status import LATE_ENTRANTS
 NEGLIGIBLE_YEARS = 0.005
 # In standard errors.
 SUSPECT, PLAIN, CERTAIN = 1, 2.5, 3.5
-# A leaver's follow-up ends half-way to the visit that they missed if it was cut, and no sooner than that visit if not.
-FOLLOWED_INTO_GAP = 0.75
 
 
 def deaths_go_unrecorded(followed: FollowUp, utility: np.ndarray, design: Design, value_set: ValueSet) -> bool:
@@ -31,7 +30,7 @@ def deaths_go_unrecorded(followed: FollowUp, utility: np.ndarray, design: Design
     if not design.death or design.all_followed or status.recorded_in or followed.unseen_survivors.sum() < LATE_ENTRANTS:
         return False
     # Dates show a cut by themselves.
-    rise = _rise_in_leaving(followed) if followed.clock.origin is None else 0
+    rise = _rise_in_leaving(followed).score if followed.clock.origin is None else 0
     if followed.clock.origin is None and _years_at_stake(followed) > NEGLIGIBLE_YEARS:
         _refuse_a_plain_cut(followed, rise)
     if status.flagged:
@@ -53,7 +52,9 @@ def censored_on_leaving(followed: FollowUp) -> FollowUp:
     """Later deaths are set aside too: counting them without the survivors beside them would understate QALYs."""
     years, last = followed.schedule.years, _last_visits(followed)
     due = years[np.minimum(last + 1, len(years) - 1)]
-    end = np.maximum(years[last] + FOLLOWED_INTO_GAP * (due - years[last]), followed.last_seen)
+    # A dropout is followed until just before the visit that they miss, and someone who is cut only half as far.
+    into_gap = 0.999 - _rise_in_leaving(followed).share / 2
+    end = np.maximum(years[last] + into_gap * (due - years[last]), followed.last_seen)
     left = _left(followed) & (end < np.minimum(followed.known_alive, followed.schedule.horizon))
     status = followed.status.censored(left, end, "when a person stops attending")
     return replace(followed, status=replace(status, inferred=True))
@@ -72,21 +73,26 @@ def _left(followed: FollowUp) -> np.ndarray:
     return (last < needed) & (followed.death > followed.schedule.years[np.minimum(last + 1, needed)])
 
 
-def _rise_in_leaving(followed: FollowUp) -> float:
-    """How much later people leave than they would at a steady rate, whether by the visit or by the year.
+class _Rise(NamedTuple):
+    # In standard errors, how much later people leave than at a steady rate; and the share who exceed the early rate.
+    score: float
+    share: float
 
-    Dropout is fairly steady. A cut takes nobody at first, and then an ever larger share of those who remain.
-    """
+
+def _rise_in_leaving(followed: FollowUp) -> _Rise:
+    """Dropout is fairly steady, by the visit or by the year. A cut takes nobody at first, and then ever more."""
     needed, last = followed.schedule.last_needed, _last_visits(followed)
     due, gaps = followed.schedule.years[1 : needed + 1], np.diff(followed.schedule.years[: needed + 1])
     expected = np.array([np.count_nonzero((last >= at) & (followed.death > time)) for at, time in enumerate(due)])
-    left, scores = due[last[_left(followed)]], []
+    left, early, rises = last[_left(followed)], max(needed // 3, 1), []
     if np.count_nonzero(expected) < 2 or not len(left):
-        return 0
+        return _Rise(0, 0)
     for weights in (expected, expected * gaps):
         usual = np.average(due, weights=weights)
-        scores.append((left.mean() - usual) / np.sqrt(np.average((due - usual) ** 2, weights=weights) / len(left)))
-    return float(min(scores))
+        error = np.sqrt(np.average((due - usual) ** 2, weights=weights) / len(left))
+        steady = np.mean(left < early) * weights.sum() / weights[:early].sum()
+        rises.append(_Rise((due[left].mean() - usual) / error, max(1 - steady, 0)))
+    return min(rises)
 
 
 def _years_at_stake(followed: FollowUp) -> float:

@@ -113,7 +113,7 @@ def base_case(
     """The mapping, and the value set to report on: its own, or one to which its means can be converted."""
     loaded = load(mapping, value_set)
     if not report_on:
-        return loaded, _tariff(loaded.value_set)
+        return loaded, tariff_of(loaded.value_set)
     target = built_in.value_set(report_on)
     if not (ready_scored or value_set):
         loaded = _moved(loaded, target) or loaded
@@ -141,7 +141,7 @@ def read_scenarios(
     first, target = base_case(mapping, value_set, report_on, ready_scored=bool(utility))
     others = [scenarios] if isinstance(scenarios, str | os.PathLike | Mapping) else scenarios
     mappings = [first, *(_scenario(load(it), target, mixed_value_sets, bool(value_set or report_on)) for it in others)]
-    to_convert = [(_tariff(it.value_set).id, target.id) in CONVERSIONS for it in mappings]
+    to_convert = [(tariff_of(it.value_set).id, target.id) in CONVERSIONS for it in mappings]
     if mixed_value_sets and not report_on:
         to_convert = [False] * len(mappings)
 
@@ -185,14 +185,14 @@ def _table(data: Data, readers: Sequence[Forms], reading: ReadOptions) -> pd.Dat
     return frame
 
 
-def _tariff(value_set: ValueSet) -> ValueSet:
+def tariff_of(value_set: ValueSet) -> ValueSet:
     """A crosswalk's results are named crosswalk:value-set."""
     return built_in.value_set(value_set.id.rpartition(":")[2]) if ":" in value_set.id else value_set
 
 
 def _moved(mapping: Mapping, target: ValueSet) -> Mapping | None:
     """The mapping on the target, or on a value set whose means can be converted to it. None if it cannot be."""
-    own = _tariff(mapping.value_set)
+    own = tariff_of(mapping.value_set)
     if mapping.model.any_tariff:
         sources = [built_in.value_set(source) for source, result in CONVERSIONS if result == target.id]
         tariffs = [it for it in (target, *sources) if it.measure == own.measure]
@@ -230,7 +230,7 @@ def _from_answers(mapping: Mapping, frame: pd.DataFrame, reading: ReadOptions) -
 def _from_column(mapping: Mapping, frame: pd.DataFrame, header: str, reading: ReadOptions) -> Scored:
     limits = mapping.value_set
     if not mapping.model.is_tariff:
-        advice = f" takes utilities that are already scored. Name their value set, such as {_tariff(limits).id}"
+        advice = f" takes utilities that are already scored. Name their value set, such as {tariff_of(limits).id}"
         raise MappingError(Setting("utility"), f"{advice}, and not the mapping {mapping.id}.")
     low, high = limits.floor - _ROUNDING, limits.ceiling + _ROUNDING
     utility = numbers_in(frame, header, reading, lambda code: low <= code <= high)

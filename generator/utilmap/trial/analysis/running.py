@@ -23,7 +23,7 @@ from utilmap.trial.follow_up import FollowUp, completion, follow_ups
 from utilmap.trial.population.adjustment import ageing, check_limits, shortfall
 from utilmap.trial.population.norms import has_norms
 from utilmap.trial.qalys import on_survival
-from utilmap.trial.scored import Scored, age_and_sex, read_scenarios
+from utilmap.trial.scored import Scored, age_and_sex, read_scenarios, tariff_of
 from utilmap.trial.summary import summary_table
 
 
@@ -120,8 +120,7 @@ def _qalys(
 
 def _population(plan: TrialPlan, base: Scored, followed: FollowUp) -> PopulationComparison | None:
     """Where it was not asked for, it is given if it can be."""
-    # A crosswalk's results are named crosswalk:value-set.
-    value_set = base.value_set.id.rpartition(":")[2]
+    value_set = tariff_of(base.value_set).id
     if plan.population is None:
         try:
             return _compared(PopulationPlan(), value_set, plan, followed) if has_norms(value_set) else None
