@@ -2,15 +2,17 @@
 
     uv run python -m benchmarks.run study_samples
 
-Set UTILMAP_EARLIER to another release's `utilmap` command, such as 0.1.0's, to run it on the same samples.
+Set UTILMAP_EARLIER to another release's `utilmap` command, such as 0.1.0's, to run it on the same samples. Set
+UTILMAP_SAMPLES to a folder to keep the samples and their mappings: a later run makes only those that are not there.
 """
 
 import os
-import resource
+import subprocess
+import sys
 import tempfile
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -18,19 +20,21 @@ import pandas as pd
 import tomli_w
 
 import utilmap
-from benchmarks.timing import SHARED, UTILMAP, Row, command
+from benchmarks.study_populations import DIMENSIONS, population
+from benchmarks.timing import EARLIER, Row
 
-EARLIER = os.environ.get("UTILMAP_EARLIER")
-DIMENSIONS = ["mo", "sc", "ua", "pd", "ad"]
-# The file, its value set, and its totals, of which the first defines severity.
-SOURCES = {
-    "knee": ("knee.csv.gz", "eq5d-3l-uk", ["oks"]),
-    "hip": ("hip.csv.gz", "eq5d-3l-uk", ["ohs"]),
-    "promis": ("promis29.csv", "eq5d-5l-uk", ["pf", "anx", "dep", "fat", "soc", "pi", "slp", "pain"]),
-}
-# People in a sample, and samples from each source. The usual candidates and the rule were chosen on other seeds.
-SAMPLES = {200: 4, 500: 3, 2000: 1}
-FIRST_SEED = 9001
+MAIN = ("knee", "hip", "promis")
+OTHERS = ("knee before surgery", "hip 2012", "vas", "simulated haq", "simulated qlq")
+# The usual candidates and the rule were chosen on other seeds.
+FIRST_SEED = 20_001
+# Run by each release's own Python. It leaves out the documents, which would take as long again.
+_RECOMMEND = """
+import sys
+from pathlib import Path
+from utilmap.report.study_outputs import conduct, read_plan
+for path in map(Path, sys.argv[1:]):
+    conduct(read_plan(path.with_name("study.toml")), 1).recommendation.mapping.save(path)
+"""
 
 
 @dataclass(frozen=True)
@@ -40,73 +44,97 @@ class Draw:
     source: str
     people: int
     seed: int
-    items: bool = True
     dimensions: bool = True
 
+    @property
+    def name(self) -> str:
+        return f"{self.source} {self.people} {self.seed}{'' if self.dimensions else ' no dimensions'}"
 
-@cache
-def _data(source: str) -> pd.DataFrame:
-    frame = pd.read_csv(SHARED / "data" / SOURCES[source][0])
-    return frame if "id" in frame else frame.assign(id=frame.index)
+    def split(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The sample, and everyone else."""
+        rows, random = population(self.source).rows, np.random.default_rng(zlib.crc32(self.name.encode()))
+        chosen = rows["id"].isin(random.choice(rows["id"].unique(), self.people, replace=False))
+        return rows[chosen], rows[~chosen]
 
 
-def measure(draw: Draw, program: str = UTILMAP) -> dict[str, float]:
-    """RMSE is over that of OLS on the totals. Bias is the size of the mean error in severity's worst tenth."""
-    frame, (_, value_set, totals) = _data(draw.source), SOURCES[draw.source]
-    predictors = [*totals, "age", "female"]
-    frame = frame if draw.items else frame[["id", "eq5d", *predictors, *DIMENSIONS]]
-    chosen = np.random.default_rng([draw.seed, draw.people]).choice(frame["id"].unique(), draw.people, replace=False)
-    sample, rest = frame[frame["id"].isin(chosen)], frame[~frame["id"].isin(chosen)]
-    study = {"data": "data.csv", "value_set": value_set, "utility": "eq5d", "severity": totals[0]}
-    study |= {"dimensions": DIMENSIONS} if draw.dimensions else {}
-    study |= {"predictors": {"total": f"{' + '.join(predictors)} | {totals[0]}"}}
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        sample.to_csv(folder / "data.csv", index=False)
-        (folder / "study.toml").write_text(tomli_w.dumps(study), encoding="utf-8")
-        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-        command([program, "study", folder / "study.toml", "-o", folder / "out", "--jobs", 1])
-        seconds = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
-        mapping = utilmap.load(folder / "out/recommended.json")
+def _draws(sources: Sequence[str], people: int, each: int, dimensions: bool = True) -> list[Draw]:
+    return [Draw(source, people, FIRST_SEED + number, dimensions) for number in range(each) for source in sources]
+
+
+GROUPS = {
+    "Knee, hip and PROMIS, 500 people": _draws(MAIN, 500, 10),
+    "Knee, hip and PROMIS, 200 people": _draws(MAIN, 200, 8),
+    "Five other populations, 500 people": _draws(OTHERS, 500, 3),
+    "Five other populations, 200 people": _draws(OTHERS, 200, 4),
+    "Knee, hip and PROMIS with no dimensions, 500 people": _draws(MAIN, 500, 3, dimensions=False),
+    "Knee, hip and PROMIS with no dimensions, 200 people": _draws(MAIN, 200, 4, dimensions=False),
+    "Knee, hip and PROMIS, 2,000 people": _draws(MAIN, 2000, 1),
+}
+
+
+def _write_study(draw: Draw, folder: Path) -> None:
+    source, (sample, _) = population(draw.source), draw.split()
+    severity, with_dimensions = source.totals[0], draw.dimensions and source.has_dimensions
+    study = {"data": "data.csv", "value_set": source.value_set, "utility": "eq5d", "severity": severity}
+    study |= {"dimensions": DIMENSIONS} if with_dimensions else {}
+    study |= {"predictors": {"total": f"{' + '.join(source.predictors)} | {severity}"}, "overlap": {"bootstrap": 100}}
+    folder.mkdir(parents=True, exist_ok=True)
+    sample.drop(columns=[] if with_dimensions else DIMENSIONS, errors="ignore").to_csv(folder / "data.csv", index=False)
+    (folder / "study.toml").write_text(tomli_w.dumps(study), encoding="utf-8")
+
+
+def recommended(draws: Sequence[Draw], folder: Path, release: str) -> list[Path]:
+    """The file of each draw's mapping, by the "current" release or the "earlier"."""
+    python = Path(str(EARLIER)).with_name("python") if release == "earlier" else sys.executable
+    paths = {draw: folder / draw.name / f"{release}.json" for draw in draws}
+    if lacking := {draw: path for draw, path in paths.items() if not path.exists()}:
+        for draw, path in lacking.items():
+            _write_study(draw, path.parent)
+        subprocess.run([python, "-c", _RECOMMEND, *lacking.values()], check=True)
+    return list(paths.values())
+
+
+def measure(draw: Draw, path: Path) -> dict[str, float]:
+    """RMSE is over that of OLS on the totals. Bias is the mean error in severity's worst tenth."""
+    source, (sample, rest), mapping = population(draw.source), draw.split(), utilmap.load(path)
 
     def design(rows: pd.DataFrame) -> np.ndarray:
-        return np.column_stack([np.ones(len(rows)), rows[predictors]])
+        return np.column_stack([np.ones(len(rows)), rows[source.predictors]])
 
     slopes = np.linalg.lstsq(design(sample), sample["eq5d"])[0]
     plain = (design(rest) @ slopes).clip(mapping.value_set.floor, mapping.value_set.ceiling)
-    predicted = mapping.predict(rest)["mapped_utility"]
-    scored = predicted.notna()
-    error, plain_error = (predicted - rest["eq5d"])[scored], (plain - rest["eq5d"])[scored]
-    worst = rest[totals[0]] <= rest[totals[0]].quantile(0.1)
+    error = (mapping.predict(rest)["mapped_utility"] - rest["eq5d"]).dropna()
     return {
-        "rmse": float(np.linalg.norm(error) / np.linalg.norm(plain_error)),
-        "bias": abs(error[worst[scored]].mean()),
-        "unscored": 1 - scored.mean(),
-        "seconds": seconds,
+        "rmse": float(np.linalg.norm(error) / np.linalg.norm((plain - rest["eq5d"])[error.index])),
+        "bias": error[source.in_worst_tenth].mean(),
+        "unscored": 1 - len(error) / len(rest),
     }
+
+
+def measured(draws: Sequence[Draw], folder: Path, release: str) -> pd.DataFrame:
+    return pd.DataFrame(map(measure, draws, recommended(draws, folder, release)))
 
 
 def _summary(found: pd.DataFrame) -> str:
     return (
-        f"RMSE {found['rmse'].mean():.3f} of OLS's (worst {found['rmse'].max():.3f}); worst-tenth bias "
-        f"{found['bias'].mean():.3f}; {found['unscored'].mean():.2%} not scored; {found['seconds'].mean():.0f} CPU s"
+        f"RMSE {found['rmse'].mean():.3f} of OLS's (worst {found['rmse'].max():.3f}); bias of size "
+        f"{found['bias'].abs().mean():.4f}, mean {found['bias'].mean():+.4f}; {found['unscored'].mean():.2%} not scored"
     )
 
 
+def _row(group: str, draws: Sequence[Draw], folder: Path) -> Row:
+    found, beside = measured(draws, folder, "current"), ""
+    met = found["rmse"].mean() <= 0.965 and found["rmse"].max() <= 1
+    if EARLIER:
+        earlier = measured(draws, folder, "earlier")
+        more_bias = found["bias"].abs() - earlier["bias"].abs()
+        beside = f"{_summary(earlier)}. Our bias less this: {more_bias.mean():+.4f} (SE {more_bias.sem():.4f})"
+        met = met and more_bias.mean() <= 0
+    target = "at most 0.965, none over 1, bias no higher than the earlier release's" if draws[0].people <= 500 else ""
+    return Row(f"{group}: {len(draws)} samples", _summary(found), beside, target, bool(met) if target else None)
+
+
 def run() -> Iterator[Row]:
-    for people, count in SAMPLES.items():
-        samples = [(source, people, FIRST_SEED + number) for source in SOURCES for number in range(count)]
-        earlier = pd.DataFrame([measure(Draw(*it), EARLIER) for it in samples]) if EARLIER else None
-        for items in (True, False):
-            found = pd.DataFrame([measure(Draw(*it, items)) for it in samples])
-            job = f"{len(samples)} samples of {people:,} people, {'totals and items' if items else 'totals only'}"
-            met = found["rmse"].mean() <= 0.965 and found["rmse"].max() <= 1
-            met = met and (earlier is None or found["bias"].mean() <= earlier["bias"].mean())
-            target = "at most 0.965, none over 1, bias no higher than the earlier release's" if people <= 500 else ""
-            yield Row(
-                job,
-                _summary(found),
-                "" if earlier is None else _summary(earlier),
-                target,
-                bool(met) if target else None,
-            )
+    with tempfile.TemporaryDirectory() as scratch:
+        for group, draws in GROUPS.items():
+            yield _row(group, draws, Path(os.environ.get("UTILMAP_SAMPLES", scratch)))

@@ -54,10 +54,11 @@ def test_a_condition_that_nothing_meets_is_dropped_openly(only, concession):
     assert concession in concessions
 
 
-def contest(errors, criterion="bias", most_members=3, parameters=None):
+def contest(errors, criterion="bias", most_members=3, parameters=None, **places):
     count, n = np.shape(errors)
     observed, bands = Observed(np.zeros(n), np.ones(n), np.arange(n)), severity_bands(np.arange(n * 1.0), "low")
-    return Contest(criterion, np.array(errors), np.array(parameters or [5] * count), observed, bands, most_members)
+    parameters = np.array(parameters or [5] * count)
+    return Contest(criterion, np.array(errors), parameters, observed, bands, most_members, **places)
 
 
 def chosen(errors, **options):
@@ -85,6 +86,19 @@ def test_a_small_bias_in_poor_health_counts_only_where_it_can_be_measured(rows, 
     error = np.resize([0.2, -0.2], rows)
     biased = error + 0.02 * (np.arange(rows) < rows / 10)
     assert chosen([biased, error * 1.01], most_members=1) == expected
+
+
+@pytest.mark.parametrize(("ratio", "expected"), [(0.995, [0]), (0.98, [1])])
+def test_items_must_beat_the_scores_by_more_than_a_hair(ratio, expected):
+    [error] = noise(500) * 0.2
+    assert chosen([error, error * ratio], on_items=[1]) == expected
+
+
+@pytest.mark.parametrize(("rows", "expected"), [(100, [0, 1]), (10_000, [1])])
+def test_a_lead_over_ols_that_may_be_luck_is_averaged_with_it(rows, expected):
+    error = np.resize([0.2, -0.2], rows)
+    errors = [error + np.resize([0.03, 0.03, -0.03, -0.03], rows), error]
+    assert (chosen(errors), chosen(errors, lines=[0])) == ([1], expected)
 
 
 def test_mae_and_rmse_each_choose_their_own():

@@ -43,13 +43,30 @@ def test_items_that_are_in_the_file_are_tried_with_the_other_terms(tmp_path, ins
     "spoil",
     [
         lambda it: it.drop(columns=it.filter(like="oks_").columns),
-        lambda it: it.assign(oks=48 - it["oks"]),
-        lambda it: it.assign(oks=it["oks"] - it["oks_pain"]),
+        lambda it: it.drop(columns="oks_work"),
     ],
 )
 def test_items_are_not_tried_unless_they_add_up_to_the_score(tmp_path, spoil):
     data, _ = usual(tmp_path, spoil(with_total()), instrument=None)
     assert (data.added_items, data.plan.instrument, data.sample.n) == ([], None, 600)
+
+
+@pytest.mark.parametrize(
+    ("score", "left_out"),
+    [
+        (lambda it: 48 - it["oks"], []),
+        (lambda it: (100 * (it["oks"] - it["oks_pain"]) / 44).round(), ["my pain"]),
+    ],
+)
+def test_the_items_of_an_unknown_questionnaire_are_the_columns_that_add_up_to_its_score(tmp_path, score, left_out):
+    patients = with_total().assign(oks=score, subtotal=lambda it: it["oks_work"] + it["oks_stairs"])
+    patients = patients.assign(oks_walking=4 - patients["oks_walking"]).rename(
+        columns=lambda it: it.replace("oks_", "my ")
+    )
+    data, _ = usual(tmp_path, patients, instrument=None)
+    items = [f"`{it}`" for it in patients if it.startswith("my ") and it not in left_out]
+    assert data.plan.predictors["items"] == " + ".join([*items, "age", "I(age**2)"])
+    assert (data.plan.instrument, data.plan.ranges["my work"]) == (None, (0, 4))
 
 
 @pytest.mark.parametrize(

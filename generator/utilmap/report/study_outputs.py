@@ -7,10 +7,10 @@ import pandas as pd
 from utilmap.errors import OutputError
 from utilmap.files import PathLike
 from utilmap.folder import ResultsFolder
+from utilmap.progress import Progress, announce, followed_by
 from utilmap.study.result import StudyResult
 from utilmap.study.running import conduct
 from utilmap.study.setup.plan import read_plan
-from utilmap.study.validation.workers import Progress, announce, followed_by
 from utilmap.tables.writing import write_table
 
 MAIN_FILES = ("comparison.csv", "recommended.json", "best_single.json", "calculator.xlsx", "appendix.docx")

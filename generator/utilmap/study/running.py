@@ -11,6 +11,7 @@ from utilmap.errors import DataError, FitError, errors_spelled
 from utilmap.estimation.data.problem import Problem
 from utilmap.mapping.mapping import Mapping
 from utilmap.messages import in_toml
+from utilmap.progress import announce
 from utilmap.study.description.sample import describe_sample, overlap_of
 from utilmap.study.description.wording import describe_validation, note_on_items, notes_on_data, notes_on_results
 from utilmap.study.result import Overlap, StudyResult
@@ -31,7 +32,7 @@ from utilmap.study.validation.paired import change_table
 from utilmap.study.validation.published import score_published
 from utilmap.study.validation.simulation import SIMULATIONS
 from utilmap.study.validation.trials import EXPECTED, Trial, fit_all, validate_all
-from utilmap.study.validation.workers import announce, workers
+from utilmap.study.validation.workers import workers
 
 _MOST_REASONS_SHOWN = 8
 
@@ -60,7 +61,7 @@ def conduct(plan: StudyPlan, jobs: int | None = None, scheduler: str | None = No
     scores, worst_end = _severity(plan, scored), _worst_end(plan, sample)
     bands = groups.severity_bands(scores, worst_end, plan.bands)
     directions = directions_in(sample, sample.glossary.variable(plan.severity_score))
-    judge = Judge(plan, sample, directions, rows, observed, bands)
+    judge = Judge(plan, sample, directions, rows, observed, bands, data.added_items)
 
     with workers(jobs, scheduler):
         fitted = fit_all(sample, candidates, directions)

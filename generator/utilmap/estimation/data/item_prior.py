@@ -13,7 +13,7 @@ import numpy as np
 
 from utilmap.estimation.data.design import DesignMatrix, whole_design
 from utilmap.estimation.data.equations import Effect, Equation
-from utilmap.estimation.data.health import LEAST_CORRELATION, End, best_ends, correlation_with_utility
+from utilmap.estimation.data.health import End, best_ends, measures_of_health
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.solvers.shrinkage import Prior
 
@@ -57,7 +57,7 @@ class ItemPrior:
 
 def item_prior(problem: Problem, name: str = "mean") -> ItemPrior:
     design, equation = whole_design(problem, name), problem.equations[name]
-    ends, notes = best_ends(problem, _items_and_scores(problem, name))
+    ends, notes = best_ends(problem, measures_of_health(problem, problem.variables(name)))
     slopes, size = design.matrix[:, 1:], len(design.names) - 1
     change, is_curve, steps = np.zeros((size, size)), np.zeros(size, dtype=bool), []
     for effect in equation:
@@ -86,16 +86,6 @@ def item_prior(problem: Problem, name: str = "mean") -> ItemPrior:
     centres = np.average(slopes, axis=0, weights=problem.weights)
     change = np.block([[1, np.zeros(size)], [-(change @ centres)[:, None], change]])
     return ItemPrior(replace(design, notes=notes), change, is_step, _WIDE**2 * (common + np.diag(is_curve)), kernels)
-
-
-def _items_and_scores(problem: Problem, name: str) -> list[str]:
-    """Not a number that hardly follows utility, such as weight: taken for an item, it would be given their effect."""
-    variables, inputs = problem.variables(name), problem.inputs
-    as_levels = {factor.variable for factor in problem.factors(name) if factor.kind == "levels"}
-    closeness = {variable: abs(correlation_with_utility(problem, variable)) for variable in variables}
-    # Where even the closest is far from utility, those near it are the questionnaire.
-    least = min(LEAST_CORRELATION, max(closeness.values(), default=0) / 2)
-    return [it for it in variables if inputs[it].best or it in as_levels or closeness[it] >= least]
 
 
 def _has_steps(effect: Effect, equation: Equation) -> bool:

@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 
 from utilmap.errors import FitError
 from utilmap.study.result import Factors
+from utilmap.study.setup.summands import independent
 
 EXTRACTIONS = {"principal-factors": "iterated principal factors", "maximum-likelihood": "maximum likelihood"}
 _PROMAX_POWER = 4
@@ -51,19 +52,6 @@ def factor_analysis(variables: Mapping[str, np.ndarray], extraction: str, retain
         retained_by=retained_by,
         loadings=loadings,
     )
-
-
-def independent(variables: Mapping[str, np.ndarray]) -> list[str]:
-    """Without constants, or totals of other variables. Of a total and its items, the items have fewer values."""
-    kept: list[str] = []
-    basis = np.empty((0, len(next(iter(variables.values())))))
-    for name in sorted(variables, key=lambda name: len(np.unique(variables[name]))):
-        centred = variables[name] - variables[name].mean()
-        rest = centred - basis @ centred @ basis
-        if np.ptp(centred) > 0 and rest @ rest > 1e-3 * (centred @ centred):
-            kept.append(name)
-            basis = np.vstack([basis, rest / np.linalg.norm(rest)])
-    return [name for name in variables if name in kept]
 
 
 def _off_diagonal_squares(covariance: np.ndarray) -> float:

@@ -106,9 +106,15 @@ def notes_on_results(comparison: pd.DataFrame, bands: pd.DataFrame) -> list[str]
 def note_on_items(comparison: pd.DataFrame, recommendation: Recommendation, added_items: list[str]) -> list[str]:
     """A trial may hold only the scores, and the study file did not ask for more."""
     chosen = comparison["candidate"].isin([recommendation.candidate, *recommendation.members])
-    if not comparison.loc[chosen, "predictors"].isin(added_items).any():
+    on_items = comparison["predictors"].isin(added_items)
+    if not (chosen & on_items).any():
         return []
+    on_scores = ~on_items & comparison["kind"].isin(["direct", "response"]) & (comparison["largest_rise"] <= CLEAR_RISE)
     return [
-        "The recommended mapping needs every item that it uses. For data that hold only the scores, or have blank "
-        "items, run the study again with items = false."
+        "The recommended mapping needs every item that it uses. If your trial has blank items or only scores, run "
+        "the study again with items = false.",
+        *(
+            f"The most accurate model that needs no added item is “{it.candidate}”, with an RMSE of {it.rmse:.4f}."
+            for it in comparison[on_scores].nsmallest(1, "rmse").itertuples()
+        ),
     ]

@@ -12,6 +12,7 @@ from utilmap.estimation.data.equations import DIMENSIONS
 from utilmap.estimation.data.formula import read_formula
 from utilmap.estimation.data.prepare import prepare
 from utilmap.estimation.data.problem import Problem
+from utilmap.estimation.data.recognition import repeating_id, runs_the_right_way
 from utilmap.estimation.registry import find_model, options_of
 from utilmap.instruments import built_in
 from utilmap.instruments.form import NO_INSTRUMENT, forms_for
@@ -90,7 +91,7 @@ def _with_items(
 ) -> tuple[StudyPlan, list[Problem], list[str]]:
     """The plan and each table's problem, with the items if every table has them; and a note on that."""
     before = [problem for _, problem in samples]
-    for wider in plans_with_items(plan):
+    for wider in plans_with_items(plan, *samples[0]):
         try:
             after = [prepared(wider, frame, published, plan.data) for frame, _ in samples]
         except UtilmapError:
@@ -98,7 +99,7 @@ def _with_items(
             continue
         if not all(map(_reads_alike, before, after)):
             continue
-        title = built_in.instrument(str(wider.instrument)).title
+        title = built_in.instrument(wider.instrument).title if wider.instrument else "the questionnaire"
         lost = sum(old.n - new.n for old, new in zip(before, after, strict=True))
         if any(new.n < (1 - MOST_LOST_TO_ITEMS) * old.n for old, new in zip(before, after, strict=True)):
             note = f"The items of {title} were not tried, because {lost:,} rows have a score but lack an item."
@@ -111,10 +112,9 @@ def _with_items(
 
 def _reads_alike(old: Problem, new: Problem) -> bool:
     """Whether the items add up to the scores that were read without them, and run the way that they should."""
-    if old.glossary.instrument is None:
-        for name in map(new.glossary.variable, old.glossary.variables):
-            if (best := new.inputs[name].best) and (np.cov(new.values[name], new.y)[0, 1] > 0) != (best == "high"):
-                return False
+    names = map(new.glossary.variable, old.glossary.variables)
+    if not (old.glossary.instrument or all(runs_the_right_way(new.inputs[it], new.values[it], new.y) for it in names)):
+        return False
     _, in_old, in_new = np.intersect1d(old.rows, new.rows, return_indices=True)
     return all(
         np.allclose(old.values[variable][in_old], new.values[new.glossary.variables[key]][in_new], atol=1e-3)
@@ -124,11 +124,9 @@ def _reads_alike(old: Problem, new: Problem) -> bool:
 
 def _with_cluster(plan: StudyPlan, frame: pd.DataFrame, other: pd.DataFrame) -> StudyPlan:
     """Unless the file says otherwise, an id that repeats is a person's: folds that split them would leak."""
-    header = id_column(frame) if plan.cluster is None else None
-    if header is None or plain(header) not in map(plain, other.columns):
-        return plan
-    people = people_in(frame, header, plan.reading)
-    return plan.model_copy(update={"cluster": header}) if np.bincount(people + 1)[1:].max(initial=0) > 1 else plan
+    header = repeating_id(frame, plan.reading) if plan.cluster is None else None
+    in_both = header and plain(header) in map(plain, other.columns)
+    return plan.model_copy(update={"cluster": header}) if in_both else plan
 
 
 def prepared(

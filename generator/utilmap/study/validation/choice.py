@@ -1,6 +1,6 @@
 """The choice among held-out errors, and what the chosen mapping's error is once the choosing is allowed for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import combinations
 
@@ -17,6 +17,10 @@ RMSE_MARGIN = 0.02
 SAME_RMSE = 0.002
 NEGLIGIBLE_BIAS = 0.01
 STANDARD_ERRORS = 3
+# A mapping from items refuses anyone who skips one, so it must be this much more accurate than one from scores.
+ITEMS_MARGIN = 0.01
+# In standard errors. A smaller lead over a straight line is often luck, and is lost on new people.
+CLEAR_LEAD = 1.5
 RESAMPLES = 200
 
 
@@ -38,25 +42,26 @@ class Contest:
     observed: Observed
     bands: list[Group]
     most_members: int = 1
+    # Places among the candidates: those on the items that the study added, and OLS on the first predictor set.
+    on_items: list[int] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
 
     def decide(self, weights: np.ndarray) -> Decision:
         """`weights` are the validation rows', so that a resample of them can decide again."""
         if self.criterion == "bias":
-            return self._least_biased(weights)
+            return self._hedged(self._least_biased(weights), weights)
         losses = abs(self.errors) if self.criterion == "mae" else self.errors**2
         metric = "MAE" if self.criterion == "mae" else "RMSE"
         reason = f"Of {len(losses)} considered, the recommended mapping has the lowest {metric}."
         return Decision([int(np.argmin(losses @ weights))], list(range(len(losses))), reason)
 
     def _least_biased(self, weights: np.ndarray) -> Decision:
-        weighted = self.errors * weights
-        products = weighted @ self.errors.T / weights.sum()
+        products = self.errors * weights @ self.errors.T / weights.sum()
         # A row for each single candidate and each average: the share that every candidate has in it.
         shares = _shares(len(products), self.most_members)[:, products.diagonal().argsort(kind="stable").argsort()]
         rmse = np.sqrt(np.vecdot(shares @ products, shares))
-        sizes = np.maximum(weights @ self._in_band, np.finfo(float).tiny)
-        bias = abs(shares @ (weighted @ self._in_band / sizes))
-        excess = (bias - self._allowed_bias).max(axis=1).clip(min=0)
+        rmse *= 1 + ITEMS_MARGIN * shares[:, self.on_items].any(axis=1)
+        excess = self._excess_bias(shares, weights)
 
         accurate = rmse <= rmse.min() * (1 + RMSE_MARGIN)
         unbiased = accurate & (excess <= excess[accurate].min())
@@ -71,10 +76,30 @@ class Contest:
         )
         reason = (
             f"{len(products)} candidate(s) met the rule's conditions{averages}. {accurate.sum():,} had an RMSE within "
-            f"{RMSE_MARGIN:.0%} of the best, {rmse.min():.4f}, and {kept}. {len(close):,} came within "
-            f"{SAME_RMSE:.1%} of the best RMSE left, {rmse[unbiased].min():.4f}, and the simplest is recommended."
+            f"{RMSE_MARGIN:.0%} of the best, and {kept}. {len(close):,} came within {SAME_RMSE:.1%} of the best RMSE "
+            "left, and the simplest was taken."
         )
         return Decision(np.flatnonzero(used[simplest]).tolist(), np.flatnonzero(used.any(axis=0)).tolist(), reason)
+
+    def _hedged(self, decision: Decision, weights: np.ndarray) -> Decision:
+        """A choice that is not clearly better than a straight line is averaged with it, unless the line is biased."""
+        if self.most_members == 1 or not self.lines or set(self.lines) & set(decision.members):
+            return decision
+        line = min(self.lines, key=lambda place: self.parameters[place])
+        lead = self.errors[line] ** 2 - self.errors[decision.members].mean(axis=0) ** 2
+        noise = np.linalg.norm(self.observed.influence(lead, np.arange(len(lead))))
+        is_clear = np.average(lead, weights=weights) > CLEAR_LEAD * noise
+        if is_clear or self._excess_bias(np.eye(len(self.errors))[[line]], weights).any():
+            return decision
+        kept = sorted(decision.members, key=lambda place: self.errors[place] ** 2 @ weights)[: self.most_members - 1]
+        reason = f"{decision.reason} Its lead over OLS was under {CLEAR_LEAD} standard errors, so OLS joined it."
+        return replace(decision, members=sorted([*kept, line]), reason=reason)
+
+    def _excess_bias(self, shares: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """For each row of shares, the most by which a band's mean error is over what is allowed."""
+        in_band = weights[:, None] * self._in_band
+        bias = abs(shares @ (self.errors @ in_band) / np.maximum(in_band.sum(axis=0), np.finfo(float).tiny))
+        return (bias - self._allowed_bias).max(axis=1).clip(min=0)
 
     @cached_property
     def _in_band(self) -> np.ndarray:

@@ -39,6 +39,7 @@ class Judge:
     rows: np.ndarray
     observed: Observed
     bands: list[Group]
+    added_items: list[str]
 
     def may_hand_on(self, trial: Trial) -> bool:
         if trial.failure or trial.mapping is None:
@@ -55,7 +56,9 @@ class Judge:
         pool, concessions = considered(comparison, shareable, self.plan.criterion)
         errors = np.array([predictions[name] for name in pool.index]) - self.observed.utility
         parameters = pool["parameters"].to_numpy(float, na_value=np.finfo(np.float32).max)
-        singles = Contest(self.plan.criterion, errors, parameters, self.observed, self.bands)
+        is_line = (pool["model"] == "ols") & (pool["predictors"] == next(iter(self.plan.predictors), None))
+        on_items, lines = (np.flatnonzero(it).tolist() for it in (pool["predictors"].isin(self.added_items), is_line))
+        singles = Contest(self.plan.criterion, errors, parameters, self.observed, self.bands, 1, on_items, lines)
         single = singles.decide(self.observed.weights)
         best_single = name = pool.index[single.members[0]]
 
@@ -93,7 +96,7 @@ class Judge:
         recommendation = Recommendation(
             candidate=name,
             mapping=next(it.mapping for it in trials if it.mapping and it.candidate.label == name),
-            rule=rule_text(self.plan.criterion, contest.most_members),
+            rule=rule_text(contest),
             reason=" ".join([*concessions, decision.reason]),
             predicted=predictions[name],
             members=members,

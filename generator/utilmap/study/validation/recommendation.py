@@ -1,25 +1,16 @@
 """Which candidates may be recommended, and the rule that chooses among them, fixed before any result is seen."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import pandas as pd
 
 from utilmap.errors import FitError
 from utilmap.estimation.registry import MODELS
 from utilmap.mapping.mapping import Mapping as UtilityMapping
-from utilmap.study.validation.choice import MOST_MEMBERS, NEGLIGIBLE_BIAS, RMSE_MARGIN, SAME_RMSE, STANDARD_ERRORS
+from utilmap.study.validation import choice
 from utilmap.study.validation.curves import CLEAR_RISE
 
-RULES = {
-    "bias": (
-        "Economic models use mean utilities, so the rule considers the candidates that estimate the mean (not median, "
-        "CLAD, MM or equated ones) and have a covariance matrix{averages}. Of those whose RMSE is within "
-        f"{RMSE_MARGIN:.0%} of the best, it keeps those with no clear bias in any band. A clear bias is "
-        "a mean error over "
-        f"{NEGLIGIBLE_BIAS} and, unless every band's standard error is under that, over {STANDARD_ERRORS} standard "
-        "errors. If all have one, it keeps the least biased. Of "
-        f"those within {SAME_RMSE:.1%} of the best RMSE that is left, it takes the simplest."
-    ),
+_OTHER_RULES = {
     "mae": "The rule takes the candidate with the lowest MAE. That favours models of the median, not of the mean.",
     "rmse": "The rule takes the candidate with the lowest RMSE.",
     "bic": (
@@ -29,9 +20,30 @@ RULES = {
 }
 
 
-def rule_text(criterion: str, most_members: int) -> str:
-    averages = f", and plain averages of up to {MOST_MEMBERS} of the most accurate" if most_members > 1 else ""
-    return RULES[criterion].format(averages=averages)
+def rule_text(contest: choice.Contest) -> str:
+    return _OTHER_RULES.get(contest.criterion) or " ".join(_usual_rule(contest))
+
+
+def _usual_rule(contest: choice.Contest) -> Iterator[str]:
+    may_average = contest.most_members > 1
+    averages = f", and plain averages of up to {contest.most_members} of the most accurate" if may_average else ""
+    yield (
+        "Economic models use mean utilities, so the rule considers the candidates that estimate the mean (not median, "
+        f"CLAD, MM or equated ones) and have a covariance matrix{averages}."
+    )
+    if contest.on_items:
+        yield f"One from items cannot score a person who skips any, so {choice.ITEMS_MARGIN:.0%} is added to its RMSE."
+    yield (
+        f"Of those whose RMSE is within {choice.RMSE_MARGIN:.0%} of the best, it keeps those with no clear bias in any "
+        f"band. A clear bias is a mean error over {choice.NEGLIGIBLE_BIAS} and, unless every band's standard error is "
+        f"under that, over {choice.STANDARD_ERRORS} standard errors. If all have one, it keeps the least biased. Of "
+        f"those within {choice.SAME_RMSE:.1%} of the best RMSE that is left, it takes the simplest."
+    )
+    if may_average and contest.lines:
+        yield (
+            f"If that leads OLS on the first predictor set by under {choice.CLEAR_LEAD} standard errors, and OLS has "
+            "no clear bias, OLS joins it in an average."
+        )
 
 
 def considered(

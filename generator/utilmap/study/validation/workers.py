@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any
 
 import joblib
@@ -13,31 +12,13 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from utilmap.errors import UtilmapError
 from utilmap.estimation.solvers.threads import one_thread
 from utilmap.messages import Setting
-from utilmap.progress import report
+from utilmap.progress import announce
 
 # Each worker is a Python process with its own libraries and copy of the data.
 MOST_JOBS_BY_DEFAULT = 4
 CONNECTION_SECONDS = 10
 
 Task = Callable[[], Any]
-# Is told the stage, the steps done in it, and their number. An exception that it raises stops the study.
-Progress = Callable[[str, int, int], object]
-_progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
-
-
-@contextmanager
-def followed_by(progress: Progress | None) -> Iterator[None]:
-    token = _progress.set(progress)
-    try:
-        yield
-    finally:
-        _progress.reset(token)
-
-
-def announce(stage: str, done: int, total: int) -> None:
-    report(stage, done, total)
-    if progress := _progress.get():
-        progress(stage, done, total)
 
 
 @contextmanager
