@@ -99,7 +99,7 @@ def _haq() -> Population:
 
 
 def _qlq() -> Population:
-    """Simulated cancer: seven scales of the QLQ-C30, to the 5L. Utility is close to a straight line in them."""
+    """Simulated cancer: seven scales of the QLQ-C30, to the 5L."""
     random, instrument = np.random.default_rng(2), built_in.instrument("qlq-c30")
     disease, columns, scales = random.gamma(8, 8**-0.5, SIMULATED_PEOPLE), {}, {}
     for score in instrument.scores:

@@ -63,11 +63,11 @@ def _draws(sources: Sequence[str], people: int, each: int, dimensions: bool = Tr
 
 GROUPS = {
     "Knee, hip and PROMIS, 500 people": _draws(MAIN, 500, 10),
-    "Knee, hip and PROMIS, 200 people": _draws(MAIN, 200, 8),
+    "Knee, hip and PROMIS, 200 people": _draws(MAIN, 200, 7),
     "Five other populations, 500 people": _draws(OTHERS, 500, 3),
-    "Five other populations, 200 people": _draws(OTHERS, 200, 4),
-    "Knee, hip and PROMIS with no dimensions, 500 people": _draws(MAIN, 500, 3, dimensions=False),
-    "Knee, hip and PROMIS with no dimensions, 200 people": _draws(MAIN, 200, 4, dimensions=False),
+    "Five other populations, 200 people": _draws(OTHERS, 200, 3),
+    "Knee, hip and PROMIS with no dimensions, 500 people": _draws(MAIN, 500, 2, dimensions=False),
+    "Knee, hip and PROMIS with no dimensions, 200 people": _draws(MAIN, 200, 3, dimensions=False),
     "Knee, hip and PROMIS, 2,000 people": _draws(MAIN, 2000, 1),
 }
 

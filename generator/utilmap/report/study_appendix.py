@@ -47,6 +47,7 @@ def _recommended(document: Document, result: StudyResult) -> None:
         single = result.recommendation.best_single
         row = result.comparison.set_index("candidate").loc[single]
         document.paragraph(
+            "An average can be more accurate than any of its members (Bates 1969). "
             f"For readers who want one model, the same rule's choice among single ones is “{single}”. Its RMSE less "
             f"the average's is {fixed(row['rmse_difference'])} (95% interval "
             f"{span(row['rmse_difference_lower'], row['rmse_difference_upper'])}). Its file is best_single.json, "

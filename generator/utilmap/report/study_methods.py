@@ -128,9 +128,9 @@ def _exploration(document: Document, result: StudyResult) -> None:
     if overlap.correlations.empty and not overlap.factors:
         return
     document.heading("exploration", "Conceptual overlap", 2)
+    rotation = ", with promax rotation (Hendrickson 1964)" if overlap.factors and overlap.factors.retained > 1 else ""
     factors = overlap.factors and (
-        f" An exploratory factor analysis ({overlap.factors.method}"
-        f"{', with promax rotation' if overlap.factors.retained > 1 else ''}) took both measures' variables together."
+        f" Both measures' variables entered an exploratory factor analysis by {overlap.factors.method}{rotation}."
     )
     document.paragraph(
         "Overlap was measured by Spearman and Pearson correlations, with percentile intervals from "

@@ -8,6 +8,7 @@ import pandas as pd
 
 from utilmap.report import figures
 from utilmap.report.document import Document, Picture
+from utilmap.report.study_methods import recommended_row
 from utilmap.report.wording import brief, count, fixed, percent
 from utilmap.study.result import StudyResult
 from utilmap.study.validation.comparison import OK
@@ -219,7 +220,7 @@ def _change(document: Document, result: StudyResult) -> None:
 def _face_validity(document: Document, result: StudyResult) -> None:
     chosen, effects = result.recommendation.candidate, result.marginal_effects
     document.heading("curves", "Curves and marginal effects", 2)
-    where, rise = result.comparison.set_index("candidate").loc[chosen, ["largest_rise_in", "largest_rise"]]
+    where, rise = recommended_row(result)[["largest_rise_in", "largest_rise"]]
     document.paragraph(
         f"Over the whole range, the most that worse health raised the mapping's utility was {fixed(rise)} ({where})."
         if where

@@ -6,6 +6,7 @@ from utilmap.study.result import StudyResult
 REFERENCES = {
     "Aghdaee 2022": "Aghdaee M, et al. An examination of machine learning to map non-preference based patient "
     "reported outcome measures to health state utility values. Health Econ 2022;31(8):1525-1557.",
+    "Bates 1969": "Bates JM, Granger CWJ. The combination of forecasts. J Oper Res Soc 1969;20(4):451-468.",
     "Breiman 1996": "Breiman L. Bagging predictors. Mach Learn 1996;24(2):123-140.",
     "Breiman 2001": "Breiman L. Random forests. Mach Learn 2001;45(1):5-32.",
     "Cannon 2011": "Cannon AJ. Quantile regression neural networks: implementation in R and application to "
@@ -18,6 +19,8 @@ REFERENCES = {
     "utility values by response mapping. Med Decis Making 2006;26(1):18-29.",
     "Gray 2018": "Gray LA, Hernandez Alava M. A command for fitting mixture regression models for bounded dependent "
     "variables using the beta distribution. Stata J 2018;18:51-75.",
+    "Hendrickson 1964": "Hendrickson AE, White PO. Promax: a quick method for rotation to oblique simple structure. "
+    "Br J Stat Psychol 1964;17(1):65-70.",
     "Hernandez Alava 2012": "Hernandez Alava M, Wailoo AJ, Ara R. Tails from the Peak District: adjusted limited "
     "dependent variable mixture models of EQ-5D questionnaire health state utility values. Value Health "
     "2012;15(3):550-561.",
@@ -86,18 +89,16 @@ SOURCES = {
     "split": "Versteegh 2010",
     "shrink": "Gertheiss 2009",
 }
+_ALWAYS_CITED = {"Petrou 2015", "Wailoo 2017", "Aghdaee 2022", "Lin 1989", "Shrout 1979"}
 
 
 def references(result: StudyResult) -> list[str]:
     """Those that the appendix cites."""
     methods = {name for options in result.options.values() for name in options} | set(result.comparison["model"])
-    cited = {SOURCES[name] for name in methods if name in SOURCES} | {
-        "Petrou 2015",
-        "Wailoo 2017",
-        "Aghdaee 2022",
-        "Lin 1989",
-        "Shrout 1979",
-    }
-    cited |= {"Velicer 1976"} if result.overlap.factors else set()
-    cited |= {"Tsamardinos 2018"} if result.recommendation.expected_error else set()
+    cited = {SOURCES[name] for name in methods if name in SOURCES} | _ALWAYS_CITED
+    factors, chosen = result.overlap.factors, result.recommendation
+    cited |= {"Velicer 1976"} if factors else set()
+    cited |= {"Hendrickson 1964"} if factors and factors.retained > 1 else set()
+    cited |= {"Bates 1969"} if chosen.members else set()
+    cited |= {"Tsamardinos 2018"} if chosen.expected_error else set()
     return [REFERENCES[name] for name in cited]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from utilmap.catalogue.loading import load
 from utilmap.errors import DataError, FitError, errors_spelled
+from utilmap.estimation.data.health import correlation_with_utility
 from utilmap.estimation.data.problem import Problem
 from utilmap.mapping.mapping import Mapping
 from utilmap.messages import in_toml
@@ -58,9 +59,10 @@ def conduct(plan: StudyPlan, jobs: int | None = None, scheduler: str | None = No
         overlap = _overlap(plan, data, existing, utility)
         candidates = usual_candidates(data) if plan.models is None else candidates_of(plan.models, plan.predictors)
     observed = Observed(scored.y, scored.weights, scored.people)
-    scores, worst_end = _severity(plan, scored), _worst_end(plan, sample)
+    severity = sample.glossary.variable(plan.severity_score)
+    scores, worst_end = scored.values[severity], "low" if correlation_with_utility(sample, severity) >= 0 else "high"
     bands = groups.severity_bands(scores, worst_end, plan.bands)
-    directions = directions_in(sample, sample.glossary.variable(plan.severity_score))
+    directions = directions_in(sample, severity)
     judge = Judge(plan, sample, directions, rows, observed, bands, data.added_items)
 
     with workers(jobs, scheduler):
@@ -131,14 +133,6 @@ def conduct(plan: StudyPlan, jobs: int | None = None, scheduler: str | None = No
             *note_on_items(comparison, verdict.recommendation, data.added_items),
         ],
     )
-
-
-def _severity(plan: StudyPlan, problem: Problem) -> np.ndarray:
-    return problem.values[problem.glossary.variable(plan.severity_score)]
-
-
-def _worst_end(plan: StudyPlan, sample: Problem) -> str:
-    return "low" if np.cov(_severity(plan, sample), sample.y)[0, 1] >= 0 else "high"
 
 
 def _has_worst_level(problem: Problem) -> np.ndarray | None:

@@ -8,12 +8,10 @@ import pandas as pd
 from utilmap.errors import FitError
 from utilmap.estimation.data.equations import DIMENSIONS
 from utilmap.estimation.data.problem import Problem
-from utilmap.rows.headers import AGE_HEADERS
 from utilmap.study.description.correlations import correlations
 from utilmap.study.description.factors import factor_analysis
 from utilmap.study.result import Overlap, StudySample
 from utilmap.study.setup.plan import OverlapPlan
-from utilmap.tables.names import plain
 
 _STATISTICS = {"count": "n", "std": "sd", "25%": "p25", "50%": "median", "75%": "p75"}
 
@@ -58,10 +56,9 @@ def overlap_of(problem: Problem, plan: OverlapPlan, utility: str, used: Iterable
     def named(names: Sequence[str]) -> dict[str, np.ndarray]:
         return {name: problem.values[problem.glossary.variable(name)] for name in names}
 
+    glossary = problem.glossary
     sources = named(plan.sources) or {
-        name: problem.values[name]
-        for name in used
-        if plain(name) not in ("female", "male", *AGE_HEADERS) and not problem.glossary.is_category(name)
+        name: problem.values[name] for name in used if not (glossary.is_personal(name) or glossary.is_category(name))
     }
     sources = sources or problem.values
     questions = _dimensions(problem) | named(plan.targets)

@@ -11,15 +11,13 @@ import numpy as np
 import pandas as pd
 
 from utilmap.algebra.arrays import Arrays
-from utilmap.estimation.data.health import LEAST_CORRELATION, correlation_with_utility
+from utilmap.estimation.data.health import correlation_with_utility, measures_of_health
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.data.variables import UNKNOWN
 from utilmap.instruments.form import Form
 from utilmap.instruments.inputs import Input
 from utilmap.mapping.mapping import Mapping
 from utilmap.mapping.scope import Variables
-from utilmap.rows.headers import AGE_HEADERS
-from utilmap.tables.names import plain
 
 CLEAR_RISE = 0.03
 TOGETHER = "all together"
@@ -58,15 +56,13 @@ class Curves:
 
 
 def directions_in(sample: Problem, severity: str) -> dict[str, Direction]:
-    found = {}
-    for name, entry in sample.glossary.inputs.items():
-        if entry.kind in ("age", "sex") or plain(name) in AGE_HEADERS or name in sample.glossary.unordered:
-            continue
-        values, correlation = sample.values[name], correlation_with_utility(sample, name)
-        if abs(correlation) >= LEAST_CORRELATION or name == severity:
-            has_range = entry.high != UNKNOWN
+    found, glossary = {}, sample.glossary
+    for name in {severity, *measures_of_health(sample, sample.values)} & glossary.inputs.keys():
+        if not (glossary.is_personal(name) or name in glossary.unordered):
+            values, has_range = sample.values[name], glossary.inputs[name].high != UNKNOWN
             ends = [not has_range and np.mean(values == end) >= _PILE for end in (values.min(), values.max())]
-            found[name] = Direction("high" if correlation >= 0 else "low", has_range, *map(bool, ends))
+            best = "high" if correlation_with_utility(sample, name) >= 0 else "low"
+            found[name] = Direction(best, has_range, *map(bool, ends))
     return found
 
 

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from utilmap.algebra.arrays import Arrays
 from utilmap.errors import FitError, UtilmapError
 from utilmap.estimation.averaging import Member, average
 from utilmap.estimation.data.equations import DIMENSIONS, PARTS
@@ -19,10 +18,9 @@ from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.estimate import Estimate
 from utilmap.estimation.fitted import as_mapping
 from utilmap.estimation.registry import find_model, options_of
-from utilmap.estimation.run import predict, run
+from utilmap.estimation.run import predict, run, scope_for
 from utilmap.mapping.families.response import Response
 from utilmap.mapping.mapping import Mapping
-from utilmap.mapping.scope import Equations, Scope, Variables
 from utilmap.messages import in_toml
 from utilmap.study.setup.candidates import Candidate
 from utilmap.study.validation.curves import Curves, Direction, curves_of
@@ -168,10 +166,9 @@ def _hold_out(problem: Problem, candidate: Candidate, folds: np.ndarray, numbers
 
 
 def _likeliest_levels(problem: Problem, estimate: Estimate) -> np.ndarray:
-    xp = Arrays(estimate.parameters)
-    scope = Scope(xp, Equations(estimate.parameters), Variables(problem.values), problem.target.value_set)
+    scope = scope_for(problem, estimate)
     with np.errstate(all="ignore"):
-        dimensions = estimate.model.probabilities(xp, scope)
+        dimensions = estimate.model.probabilities(scope.xp, scope)
     best = [np.argmax([np.broadcast_to(it, problem.n) for it in chances.values()], axis=0) for chances in dimensions]
     return np.column_stack([np.array(list(chances))[at] for chances, at in zip(dimensions, best, strict=True)])
 
