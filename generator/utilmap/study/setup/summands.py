@@ -26,7 +26,8 @@ def summands_in(
     frame: pd.DataFrame, sample: Problem, options: ReadOptions
 ) -> tuple[list[str], dict[str, tuple[float, float]]]:
     """The sample's scores that are weighted sums of the table's columns, and the range of each such column."""
-    answers, scores, ranges = _possible_items(frame.iloc[sample.rows[:_ROWS_READ]], options), [], {}
+    answers, scores = _possible_items(frame.iloc[sample.rows[:_ROWS_READ]], options), []
+    ranges: dict[str, tuple[float, float]] = {}
     for score in measures_of_health(sample, sample.values):
         values = pd.Series(sample.values[score][:_ROWS_READ])
         # An item is no sum of its own total and the other items.
