@@ -55,12 +55,12 @@ methods <- list(
   `generalized-probit` = by_dimension(function(x, y, w) vglm(y ~ x, cumulative("probitlink"), weights = w))
 )
 
-# The least processor time of a few runs after the first; infinite for a method that fails.
+# The least processor time of a few runs after the first, unless that is long. Infinite for a method that fails.
 seconds <- function(work) {
   once <- function(times) sum(system.time(for (i in seq_len(times)) suppressWarnings(work()), FALSE)[1:2]) / times
   set.seed(1)
   first <- tryCatch(once(1), error = function(e) Inf)
-  if (first > 10) first else min(replicate(3, once(if (first < 0.2) 5 else 1)))
+  if (first > 2) first else min(replicate(3, once(if (first < 0.2) 5 else 1)))
 }
 d <- read.csv(case$data)
 terms <- as.formula(gsub("**", "^", gsub("C(", "factor(", sub(".*~", "~", case$formula), fixed = TRUE), fixed = TRUE))

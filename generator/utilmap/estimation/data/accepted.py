@@ -1,7 +1,6 @@
 """Which values a fitted mapping accepts in a column that no named instrument describes."""
 
 import numpy as np
-import pandas as pd
 
 from utilmap.algebra.arrays import Arrays
 from utilmap.algebra.namespace import DECIMALS
@@ -28,15 +27,16 @@ def accepted(entry: Input, problem: Problem, as_levels: bool) -> tuple[Input, st
         return _as(entry, "level", min(levels), max(levels)), ""
     if entry.high != UNKNOWN:
         return _as(entry, "number", entry.low, entry.high), ""
-    title, known = columns_shown(problem.glossary.headers).get(plain(entry.label or entry.name), ("", None))
-    if known and known.accepts(Arrays(), pd.unique(values)).all() and runs_the_right_way(known, values, problem.y):
-        return _as(entry, known.kind, known.low, known.high), title
     ordered = np.sort(values)
+    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    title, known = columns_shown(problem.glossary.headers).get(plain(entry.label or entry.name), ("", None))
+    if known and known.accepts(Arrays(), distinct).all() and runs_the_right_way(known, values, problem.y):
+        return _as(entry, known.kind, known.low, known.high), title
     low, high, last = ordered[0], ordered[-1], min(_TAIL_ROWS, len(ordered) - 1)
     tails = [ordered[last] - low, high - ordered[-1 - last]]
     margins = np.clip(tails, _LEAST_MARGIN * (high - low), _MOST_MARGIN * (high - low))
     # Steps of one tell an item from months 0, 3 and 6, between which there are other possible values.
-    is_item = high - low <= _WIDEST_ITEM and (ordered == np.floor(ordered)).all() and (np.diff(ordered) == 1).any()
+    is_item = high - low <= _WIDEST_ITEM and (distinct == np.floor(distinct)).all() and (np.diff(distinct) == 1).any()
     below, above = np.ceil(margins) - 1 if is_item else margins
     # Below a scale that is never negative lie the codes for no answer.
     return _as(

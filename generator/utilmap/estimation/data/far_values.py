@@ -21,12 +21,11 @@ def refuse_far_values(name: str, values: np.ndarray) -> None:
     ascending = np.sort(values)
     steps = np.flatnonzero(ascending[1:] != ascending[:-1]) + 1
     for side, ordered, firsts in ((1, ascending, steps), (-1, -ascending[::-1], len(values) - steps[::-1])):
-        # Each value that lies as far past the one before it as all the lower ones span.
+        # Each value past the middle that lies as far beyond the one before it as all the lower ones span.
+        firsts = firsts[2 * firsts > len(values)]
         spans = ordered[firsts - 1] - ordered[0]
         for at in firsts[(ordered[firsts] - ordered[firsts - 1] >= spans) & (spans > 0)]:
-            if (count := len(ordered) - at) >= at:
-                continue
-            others, far = ordered[:at], number_text(side * ordered[at])
+            others, far, count = ordered[:at], number_text(side * ordered[at]), len(ordered) - at
             few = count <= max(_FEW_ROWS, _FEW_SHARE * len(ordered))
             # A count can reach 9 honestly. An item cannot, and has many answers at its own end.
             past_an_item = (
@@ -37,7 +36,8 @@ def refuse_far_values(name: str, values: np.ndarray) -> None:
             if _all_codes(side * ordered[at:]) or past_an_item or (few and _beyond_any_tail(others, ordered[at])):
                 raise _refusal(name, side * ordered[at:], side * others)
     # Below a scale that is never negative, a code need not be far.
-    negative, others = np.split(ascending, [ascending.searchsorted(0)])
+    zero = ascending.searchsorted(0)
+    negative, others = ascending[:zero], ascending[zero:]
     if 0 < len(negative) < len(others) and _all_codes(negative):
         raise _refusal(name, negative[::-1], others)
 
