@@ -17,6 +17,8 @@ from utilmap.rows.search import item_forms
 SIZES = (30, 60, 100, 300, 1000, 3000)
 HONEST_SAMPLES, MISTAKEN_SAMPLES = 300, 100
 TARGET = 0.01
+VISITS = 6
+DIMENSIONS = ["mo", "sc", "ua", "pd", "ad"]
 
 
 def scores_form(instrument: str, *names: str) -> dict[str, Form]:
@@ -27,7 +29,8 @@ def stopped(forms: dict[str, Form], people: pd.DataFrame, size: int, samples: in
     """The share of samples, drawn with replacement, that are refused. To be asked which of two overlapping codings
     was used, where no answer tells, is no alarm."""
     reader, random = Reader(forms, list(people.columns), ReadOptions.of(**reading)), np.random.default_rng(size)
-    columns = {it.position: people.iloc[:, it.position].to_numpy() for it in reader.layout.columns.values()}
+    taken = [*reader.layout.columns.values(), *reader.layout.bystanders.groupings]
+    columns = {it.position: people.iloc[:, it.position].to_numpy() for it in taken}
     count = 0
     for _ in range(samples):
         rows = random.integers(len(people), size=size)
@@ -51,6 +54,10 @@ def honest() -> Iterator[tuple[str, dict[str, Form], pd.DataFrame, dict[str, Any
     }
     for name, people in groups.items():
         yield f"EQ-5D-5L, {name}", item_forms("eq5d-5l"), people, {}
+    for name in ("general population", "under 35", "best physical function"):
+        people = groups[name].assign(visit=np.arange(len(groups[name])) % VISITS)
+        yield f"EQ-5D-5L, {name}, as {VISITS} visits", item_forms("eq5d-5l"), people, {}
+    yield "EQ-5D-5L, worst physical function", item_forms("eq5d-5l"), survey[survey.pf <= 7], {}
     sums = scores_form("promis-29", "pf", "anx", "dep", "fat", "slp", "soc", "pi")
     for name, people in {"general population": survey, "EQ-5D of 1": survey[survey.eq5d == 1]}.items():
         yield f"PROMIS-29 items, {name}", item_forms("promis-29"), people, {"coding": "social-reversed"}
@@ -61,7 +68,8 @@ def honest() -> Iterator[tuple[str, dict[str, Form], pd.DataFrame, dict[str, Any
         for name, people in {"before": before, "after": after, "EQ-5D of 1": after[after.eq5d == 1]}.items():
             yield f"{score.upper()} items, {name}", item_forms(score), people, {}
             yield f"{score.upper()} total, {name}", scores_form(score, score), people, {}
-        for name, people in {"before": before, "after": after, "best joints": after[after[score] >= 45]}.items():
+        ends = {"best joints": after[after[score] >= 45], "worst joints": before[before[score] <= 5]}
+        for name, people in ({"before": before, "after": after, "both visits": patients} | ends).items():
             yield f"EQ-5D-3L, {joint}, {name}", item_forms("eq5d-3l"), people, {}
     volunteers = pd.read_csv(SHARED / "data/whodas_volunteers.csv")
     yield "WHODAS, healthy volunteers", item_forms("whodas-12"), volunteers, {"coding": "0-4", "missing": -999}
@@ -71,6 +79,12 @@ def mistaken() -> Iterator[tuple[str, dict[str, Form], pd.DataFrame, dict[str, A
     knees, survey = pd.read_csv(SHARED / "data/knee.csv.gz"), pd.read_csv(SHARED / "data/promis29.csv")
     yield "3L answers as 5L, knees before", item_forms("eq5d-5l"), knees[knees.visit == "pre"], {}
     yield "3L answers as 5L, knees after", item_forms("eq5d-5l"), knees[knees.visit == "post"], {}
+    before = knees[knees.visit == "pre"].sample(len(survey), random_state=1)
+    mixed = pd.concat([survey[DIMENSIONS].assign(visit=1), before[DIMENSIONS].assign(visit=2)])
+    yield "One of two visits has 3L answers", item_forms("eq5d-5l"), mixed, {}
+    yield "All 5L dimensions reversed", item_forms("eq5d-5l"), 6 - survey[DIMENSIONS], {}
+    yield "All 3L dimensions reversed, knees before", item_forms("eq5d-3l"), 4 - before[DIMENSIONS], {}
+    yield "3L counted from 0, knees before", item_forms("eq5d-3l"), before[DIMENSIONS] - 1, {}
     yield "One OKS item reversed", item_forms("oks"), knees.assign(oks_stairs=4 - knees.oks_stairs), {}
     yield "One 5L dimension reversed", item_forms("eq5d-5l"), survey.assign(pd=6 - survey["pd"]), {}
     yield "PROMIS-29 social roles reversed", item_forms("promis-29"), survey, {}

@@ -33,6 +33,8 @@ def run(*arguments, file_size=None, **options):
             resource.setrlimit(resource.RLIMIT_FSIZE, (file_size, file_size))
 
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    # Python would leave compiled modules cut short at the limit, and later runs would fail on them.
+    options["env"] = options.get("env", os.environ) | {"PYTHONDONTWRITEBYTECODE": "1"}
     return subprocess.run([*COMMAND, *arguments], preexec_fn=capped, timeout=60, check=False, **options)
 
 

@@ -1,5 +1,6 @@
 """Files whose readable rows would be scored wrongly."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -149,3 +150,95 @@ def test_problems_in_self_care_with_nothing_severe_show_3l_answers_in_a_small_ta
         five_level.predict(states((22221, 4), (22231, 4), (21221, 12)))
     for honest in (states((22221, 30)), states((22221, 4), (22231, 4), (32341, 1))):
         assert five_level.predict(honest)["mapped_utility"].notna().all()
+
+
+def eq5d(rows, levels=5, seed=0, illness=1.0):
+    """Simulated answers, in which self-care is the last dimension to suffer."""
+    random = np.random.default_rng(seed)
+    latent = random.normal(illness, 1, (rows, 1)) + random.normal(0, 0.6, (rows, 5)) + [0, -1, 0, 0.4, -0.4]
+    return pd.DataFrame(np.clip(np.ceil(latent * levels / 4), 1, levels).astype(int), columns=DIMENSIONS)
+
+
+def doubts(mapping, table, **options):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        told = utilmap.load(mapping).predict(pd.DataFrame(table), **options).attrs["reading"]["doubts"]
+    assert [str(it.message) for it in caught] == told
+    return " ".join(told)
+
+
+@pytest.mark.parametrize(("value_set", "levels"), [("eq5d-3l-uk", 3), ("eq5d-5l-uk", 5), ("eq5d-y-3l-de", 3)])
+def test_eq5d_with_every_dimension_reversed_stops_and_the_very_ill_do_not(value_set, levels):
+    reversed_ = levels + 1 - eq5d(20, levels)
+    with pytest.raises(DataError, match="dimensions look stored reversed"):
+        predict(value_set, reversed_)
+    assert predict(value_set, reversed_, confirm=["direction"]).notna().all()
+    care_home = eq5d(200, levels).assign(mo=levels, sc=levels, ua=levels)
+    assert predict(value_set, care_home, confirm=["version"]).notna().all()
+
+
+def test_reversed_eq5d_stops_where_everyone_is_depressed():
+    with pytest.raises(DataError, match="not for their usual activities"):
+        predict("eq5d-5l-uk", 6 - eq5d(40).assign(ad=[3, 4, 5, 5] * 10, ua=[2, 3] * 20))
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_one_visit_of_three_level_answers_stops_a_five_level_table(wide):
+    first, second = eq5d(100, 5, 1, 1.5), eq5d(100, 3, 2, 1.8)
+    table = pd.concat([first.assign(visit="baseline"), second.assign(visit="6m")])
+    table = first.join(second, rsuffix="_6m") if wide else table
+    with pytest.raises(DataError, match=r"visit is '6m' are unlike the others.*look like EQ-5D-3L"):
+        predict("eq5d-5l-uk", table, wide=wide)
+    assert predict("eq5d-5l-uk", table, wide=wide, confirm=["version"]).count() == 200
+
+
+def test_a_visit_too_small_to_stop_the_table_is_named():
+    table = pd.concat([eq5d(100, illness=2).assign(visit=1), eq5d(30, 3, illness=1.2).assign(visit=2, sc=1)])
+    assert "visit is '2': No answer is above the third level" in doubts("eq5d-5l-uk", table)
+
+
+def test_a_small_table_that_could_be_three_level_answers_is_scored_and_says_so():
+    answers = dict.fromkeys(DIMENSIONS, (1, 2, 2))
+    assert "could be EQ-5D-3L" in doubts("eq5d-5l-uk", answers)
+    assert not doubts("eq5d-5l-uk", answers, confirm=["version"])
+    assert not doubts("eq5d-5l-uk", answers | {"pd": (1, 2, 4)})
+    assert not doubts("eq5d-5l-uk", {f"{name}_5L": it for name, it in answers.items()})
+    assert not doubts("eq5d-5l-uk", dict.fromkeys(DIMENSIONS, ("slight", "none")))
+
+
+def test_a_lone_five_level_answer_under_a_three_level_set_casts_doubt_on_the_others():
+    answers = dict.fromkeys(DIMENSIONS, (1, 2, 2)) | {"pd": (1, 2, 4)}
+    assert "look like EQ-5D-5L" in doubts("eq5d-3l-uk", answers)
+    assert not doubts("eq5d-3l-uk", answers, coding="1-3")
+
+
+@pytest.mark.parametrize("id_", ["eq5d-5l", "qlq-c30", "promis-gh10"])
+def test_one_zero_stops_a_table_in_which_no_answer_reaches_the_top(id_):
+    forms, items = item_forms(id_), built_in.instrument(id_).items
+    table = pd.DataFrame({it.name: [1, 2, 1, 2, 1] for it in items})
+    table.iloc[0, 1] = 0
+    with pytest.raises(DataError, match=r"1 of 5 rows has an answer such as 0"):
+        read_frame(forms, table, ReadOptions())
+    assert read_frame(forms, table, ReadOptions.of(missing=0)).complete[1:].all()
+    table.iloc[1, 1] = int(items[1].high)
+    assert read_frame(forms, table, ReadOptions()).complete.tolist() == [False, True, True, True, True]
+
+
+@pytest.mark.parametrize("aid", ["walking_stick", "haq21", "Uses zimmer frame", "help_with_errands"])
+def test_a_ticked_haq_aid_under_any_name_stops_the_table(aid):
+    table = pd.DataFrame({f"haq{number}": [0, 1, 2] for number in range(1, 21)})
+    for ticks in ([0, 1, 0], ["No", "Yes", ""]):
+        with pytest.raises(DataError, match=f"{aid}' matches no input"):
+            utilmap.score("haq", table.assign(**{aid: ticks}))
+    others = {"haq21": [0, 35, 1], "grip_strength": [21, 1, 30], "dipstick": [0, 1, 0], "paid": [1, 1, 0]}
+    assert utilmap.score("haq", table.assign(**others))["haq_di"].tolist() == [0, 1, 2]
+
+
+def test_a_youth_value_set_scores_no_adult():
+    people = pd.DataFrame(dict.fromkeys(DIMENSIONS, 1) | {"Age": [9, 19.5, 45, "8-11", 999]})
+    statuses = utilmap.load("eq5d-y-3l-de").predict(people)["mapping_status"].tolist()
+    assert statuses.pop(2).startswith("invalid: Age is 45; it must be an age of 19 or less")
+    assert statuses == ["ok"] * 4
+    assert predict("eq5d-y-3l-de", people, confirm=["version"]).count() == 5
+    assert "Age is under 12 in 1 of 5 rows" in doubts("eq5d-3l-uk", people)
+    assert {it.ages for it in built_in.tariffs("EQ-5D-Y-3L")} == {built_in.instrument("eq5d-y-3l").ages}

@@ -1,10 +1,12 @@
 import datetime
 import pickle
+from types import SimpleNamespace
 
 import pandas as pd
 import pyreadstat
 import pytest
 
+import utilmap
 from utilmap.errors import DataError
 from utilmap.tables.reading import read_table
 from utilmap.tables.writing import write_table
@@ -60,3 +62,26 @@ def test_a_transport_file_that_is_cut_short_or_holds_two_tables_is_refused(tmp_p
         path.write_bytes(content)
         with pytest.raises(DataError, match=cause):
             read_table(path)
+
+
+@pytest.fixture
+def formatted(tmp_path):
+    """EQ-5D-3L answers counted from the worst level, as their SAS format says."""
+    frame = pd.DataFrame(dict.fromkeys(["mo", "sc", "ua", "pd", "ad"], (3, 2)) | {"arm": (1, 2), "kg": (70, 80)})
+    formats = dict.fromkeys(frame.columns[:5], "EQF8.") | {"arm": "ARMF", "kg": "BEST12."}
+    pyreadstat.write_xport(frame, str(tmp_path / "eq.xpt"), variable_format=formats)
+    return tmp_path / "eq.xpt"
+
+
+def test_codes_whose_sas_format_is_absent_need_the_users_word(formatted):
+    with pytest.raises(DataError, match=r"mo has the SAS format EQF.*sas7bcat"):
+        utilmap.load("eq5d-3l-uk").predict(formatted)
+    assert utilmap.load("eq5d-3l-uk").predict(formatted, coding="1-3")["mapped_utility"].tolist() == [-0.594, 0.516]
+
+
+def test_a_catalogue_beside_a_sas_file_gives_its_labels(formatted, monkeypatch):
+    # No library writes a catalogue, so only its reading is stood in for.
+    catalogue = SimpleNamespace(value_labels={"EQF": {1.0: "Extreme", 2.0: "Some", 3.0: "None"}})
+    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda path, encoding: (None, catalogue))
+    formatted.with_name("formats.sas7bcat").touch()
+    assert utilmap.load("eq5d-3l-uk").predict(formatted)["mapped_utility"].tolist() == [1, 0.516]

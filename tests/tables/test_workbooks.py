@@ -1,4 +1,5 @@
 import datetime
+import re
 import struct
 import time
 import zipfile
@@ -56,8 +57,11 @@ def test_each_format_gives_what_the_user_sees(saved_as, suffix):
     assert origin_of(frame)[1:3] == ("Sheet", 3)
 
 
-def binary_workbook(path, header, cells):
-    """The least that makes an .xlsb file. Each of `cells` is a number and its style: plain, 0%, or 000."""
+def binary_workbook(path, header, cells, kind=5, automatic=1, flags=0x6A):
+    """The least that makes an .xlsb file. Each of `cells` is a number and its style: plain, 0%, or 000.
+
+    With a `kind` of 9 they are the results of formulas, and `flags` are those of the calculation.
+    """
 
     def record(kind, body=b""):
         start = bytes([kind]) if kind < 128 else bytes([kind % 128 + 128, kind // 128])
@@ -76,12 +80,14 @@ def binary_workbook(path, header, cells):
     sheet = [record(129), record(148, struct.pack("<4I", 0, 1, 0, len(header) - 1)), record(145), record(0, bytes(25))]
     sheet += [record(6, struct.pack("<II", at, 0) + text(name)) for at, name in enumerate(header)]
     sheet += [record(0, struct.pack("<I21x", 1))]
-    sheet += [record(5, struct.pack("<IId", at, style, value)) for at, (value, style) in enumerate(cells)]
+    sheet += [record(kind, struct.pack("<IId", at, style, value)) for at, (value, style) in enumerate(cells)]
     book = [record(131), record(143), record(156, bytes(8) + text("worksheet") + text("Data")), record(144)]
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("_rels/.rels", links(officeDocument="xl/workbook.bin"))
         archive.writestr("xl/_rels/workbook.bin.rels", links(worksheet="worksheets/sheet1.bin", styles="styles.bin"))
-        archive.writestr("xl/workbook.bin", b"".join([*book, record(157, bytes(26)), record(132)]))
+        archive.writestr(
+            "xl/workbook.bin", b"".join([*book, record(157, struct.pack("<4xI16xH", automatic, flags)), record(132)])
+        )
         archive.writestr("xl/styles.bin", b"".join([*styles, record(618)]))
         archive.writestr("xl/worksheets/sheet1.bin", b"".join([*sheet, record(146), record(130)]))
     return path
@@ -91,6 +97,26 @@ def test_a_binary_workbook_gives_what_the_user_sees(tmp_path):
     path = binary_workbook(tmp_path / "a.xlsb", ["id", "mo", "pf"], [(7, 2), (3, 0), (0.25, 1)])
     [row] = read_table(path).to_numpy().tolist()
     assert row == ["007", 3, 0.25] and isinstance(row[2], Percent)
+
+
+@pytest.mark.parametrize(
+    ("automatic", "flags", "expected"),
+    [(1, 0x6A, [0, 2]), (1, 0x6B, [UNCALCULATED, 2]), (0, 0x6A, [0, 2]), (0, 0x4A, [UNCALCULATED] * 2)],
+)
+def test_a_binary_workbook_says_whether_its_formulas_were_calculated(tmp_path, automatic, flags, expected):
+    path = binary_workbook(tmp_path / "a.xlsb", ["mo", "sc"], [(0, 0), (2, 0)], 9, automatic, flags)
+    assert read_table(path).to_numpy().tolist() == [expected]
+
+
+@pytest.mark.parametrize("placeholder", [bytes(8), b"\3\0\0\0\0\0\xff\xff"], ids=["zero", "empty text"])
+def test_an_old_workbook_whose_formulas_all_hold_a_placeholder_was_never_calculated(saved_as, tmp_path, placeholder):
+    def formula(found):
+        return found[1] + placeholder + b"\2\0"
+
+    # Each formula's record: its kind, length, row, column C and style; then its result and flags.
+    content = re.sub(b"(\x06\0.\0[\3\4]\0\2\0.\0).{10}", formula, (saved_as / "a.xls").read_bytes(), flags=re.DOTALL)
+    (tmp_path / "a.xls").write_bytes(content)
+    assert read_table(tmp_path / "a.xls")["mo"].tolist() == [UNCALCULATED] * 2
 
 
 def test_true_is_not_one_and_a_column_may_lack_a_header(tmp_path):

@@ -25,7 +25,7 @@ class Correlation(NamedTuple):
     pairs: Value
 
 
-class Block(Protocol):
+class Counted(Protocol):
     """Answers by input, in two states: as entered, and checked (in the standard coding, and missing unless valid).
 
     A label names the figure for a reviewer. The same arguments may come twice, and then need only one place.
@@ -38,6 +38,8 @@ class Block(Protocol):
     def count(self, label: str, bands: Sequence[AnswerBand], checked: bool = False) -> Value:
         """The rows with an answer in any of the bands."""
 
+
+class Block(Counted, Protocol):
     def correlation(self, label: str, name: str, weights: Mapping[str, float]) -> Correlation:
         """Of one checked answer with the mean of weight x checked answer, over those of `weights` that a row has."""
 
@@ -50,11 +52,13 @@ class ArrayBlock:
     # A correlation is taken over every so many rows.
     stride: int = 1
     _means: dict[tuple[tuple[str, float], ...], np.ndarray] = field(default_factory=dict)
-    _counts: dict[tuple[tuple[AnswerBand, ...], bool], int] = field(default_factory=dict)
+    _hits: dict[tuple[tuple[AnswerBand, ...], bool], np.ndarray] = field(default_factory=dict)
     _extremes: dict[tuple[str, bool], tuple[float, float]] = field(default_factory=dict)
 
     def hits(self, bands: Sequence[AnswerBand], checked: bool = False) -> np.ndarray:
         """Whether each row has an answer in any of the bands."""
+        if (key := (tuple(bands), checked)) in self._hits:
+            return self._hits[key]
         answers, found = self.checked if checked else self.entered, np.zeros(self.rows, bool)
         for inputs, low, high in bands:
             for name in inputs:
@@ -62,6 +66,7 @@ class ArrayBlock:
                 lowest, highest = self._extremes_of(name, checked)
                 if lowest <= high and highest >= low:
                     found |= (answers[name] >= low) & (answers[name] <= high)
+        self._hits[key] = found
         return found
 
     def _extremes_of(self, name: str, checked: bool) -> tuple[float, float]:
@@ -76,9 +81,7 @@ class ArrayBlock:
             # As in a filled-down formula, where arrays would only be slow.
             answers = self.checked if checked else self.entered
             return int(any(low <= answers[name][0] <= high for inputs, low, high in bands for name in inputs))
-        if (key := (tuple(bands), checked)) not in self._counts:
-            self._counts[key] = int(np.count_nonzero(self.hits(bands, checked)))
-        return self._counts[key]
+        return int(np.count_nonzero(self.hits(bands, checked)))
 
     def mean(self, weights: Mapping[str, float]) -> np.ndarray:
         if (key := tuple(weights.items())) not in self._means:
@@ -100,3 +103,13 @@ class ArrayBlock:
         (xx, xy, x), (_, yy, y), _ = sides.dot(sides.T).tolist()
         spread = (xx - x * x / pairs) * (yy - y * y / pairs)
         return Correlation((xy - x * y / pairs) / math.sqrt(spread) if spread > 0 else 0.0, pairs)
+
+
+class GroupedBlock:
+    """Each figure is an array, with an element for each group of a block's rows."""
+
+    def __init__(self, block: ArrayBlock, groups: np.ndarray) -> None:
+        self.block, self.groups, self.rows = block, groups, np.bincount(groups)
+
+    def count(self, label: str, bands: Sequence[AnswerBand], checked: bool = False) -> np.ndarray:
+        return np.bincount(self.groups[self.block.hits(bands, checked)], minlength=len(self.rows))

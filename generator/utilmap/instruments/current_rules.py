@@ -9,7 +9,7 @@ from utilmap.instruments.instrument import Instrument
 _ITEM_RULES = ("aliases", "loose_aliases", "aliases_needing_coding")
 _INSTRUMENT_RULES = (
     *("codings", "signals", "gaps", "wordings", "header_prefixes", "numbered", "most_numbered", "numberings"),
-    *("version_marks", "other_versions", "unread"),
+    *("version_marks", "other_versions", "unread", "doubts", "ages", "asks"),
 )
 
 

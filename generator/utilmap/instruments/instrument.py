@@ -54,6 +54,10 @@ class Gap(Schema):
     never: Answered
     though: Answered
     fewest: int = Field(ge=1)
+    # Those rows must also be this share of all.
+    share: Number = Field(0, ge=0, le=1)
+    # So few rows in the gap, for each of those, are still next to none.
+    strays: Number = Field(0.02, ge=0)
     # A second kind of answer that `fewest_also` rows must have.
     also: Answered | None = None
     fewest_also: int = Field(1, ge=1)
@@ -73,6 +77,8 @@ class Unread(Schema):
     """Headers that would change the scores, and so must not be passed over."""
 
     patterns: list[str]
+    # Headers that count only over a column of ticks, such as 0 and 1 or no and yes.
+    if_ticked: list[str] = []
     message: str
 
 
@@ -94,7 +100,13 @@ class Instrument(Schema):
     check_direction: bool = False
     signals: list[Signal] = []
     gaps: list[Gap] = []
+    # Gaps that honest tables have too, if they are small. The user is told, and nothing is stopped.
+    doubts: list[Gap] = []
+    # The youngest and oldest people that it can describe, for a table that gives their ages.
+    ages: tuple[Number, Number] | None = None
     wordings: list[Wording] = []
+    # By item, the key words that tell its question from the others. `|` parts alternatives, and `*` is any text.
+    asks: dict[Name, str] = {}
     # Text that may stand before any item's or score's name or alias in a header.
     header_prefixes: list[str] = []
     # Headers may number the items in this order. Items that are named q1, q2 and so on need not say so.
@@ -121,7 +133,9 @@ class Instrument(Schema):
                 raise ValueError(f"score {score.name} uses {unknown[0]}, which is not defined before it")
             known.append(score.name)
         listed += [name for signal in self.signals for name in signal.items]
-        listed += [name for gap in self.gaps for it in (gap.never, gap.though, gap.also) if it for name in it.items]
+        gaps = [*self.gaps, *self.doubts]
+        listed += self.asks
+        listed += [name for gap in gaps for it in (gap.never, gap.though, gap.also) if it for name in it.items]
         listed += [name for wording in self.wordings for name in wording.items]
         if unknown := [name for name in listed if name not in known]:
             raise ValueError(f"{unknown[0]} is not an item or a score of {self.id}")

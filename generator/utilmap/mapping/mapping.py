@@ -28,7 +28,7 @@ from utilmap.mapping.scope import Equations, Scope, Variables
 from utilmap.mapping.usage import Usage, usage_of
 from utilmap.messages import Setting
 from utilmap.rows.options import ReadKeywords, ReadOptions
-from utilmap.rows.reading import Data
+from utilmap.rows.reading import Data, with_warnings
 from utilmap.rows.status import UNDEFINED
 from utilmap.schema import Number, Schema, Sourcing, validated
 
@@ -285,9 +285,10 @@ class Mapping(Schema):
 
         `frame` is a DataFrame or a file's path, and the options say how it is to be read. `keep_columns` puts the
         table's own columns first, as happens anyway for a file or where the rows are rearranged.
-        `attrs["reading"]` has the reading report.
+        `attrs["reading"]` has the reading report, and any doubt in it is also given as a warning.
         """
-        return predict_frame(self.with_value_set(value_set), frame, ReadOptions.of(**options), keep_columns)
+        mapping, reading = self.with_value_set(value_set), ReadOptions.of(**options)
+        return with_warnings(predict_frame(mapping, frame, reading, keep_columns))
 
     def with_value_set(self, value_set: str | ValueSet | None) -> Self:
         if value_set is None:

@@ -16,16 +16,18 @@ from utilmap.errors import DataError
 from utilmap.instruments.form import Form, forms_for
 from utilmap.instruments.inputs import Input
 from utilmap.messages import Setting
+from utilmap.rows.bystanders import refuse_ticks, too_old
 from utilmap.rows.checks import RowCheck, checked_answer, row_checks
 from utilmap.rows.columns import Layout, match_layout, positional_layout
 from utilmap.rows.doubts import refuse_other_caption
-from utilmap.rows.evidence import check_sex_codes, weigh_evidence
+from utilmap.rows.evidence import check_sex_codes
 from utilmap.rows.options import ReadOptions
 from utilmap.rows.status import Status, Statuses
-from utilmap.rows.words import Worded, key_words, marks_in, read_percentages, refuse_unknown_words
+from utilmap.rows.weighing import Weighing, groupings_of
+from utilmap.rows.words import Worded, key_words, marks_in, read_percentages, refuse_lost_labels, refuse_unknown_words
 from utilmap.tables.cells import BLANK, UNREADABLE, parse_cell, parse_cells, parse_codes, shown
 from utilmap.tables.distinct import column_at, distinct_objects
-from utilmap.tables.marked import Labelled
+from utilmap.tables.marked import Labelled, Unlabelled
 from utilmap.tables.names import plain
 from utilmap.tables.origin import origin_of
 
@@ -53,6 +55,9 @@ class Answers:
     coding_declared: bool = True
     # The inputs that were read from words or labels.
     in_words: tuple[str, ...] = ()
+    # The evidence that was weighed; and the people's ages, if the table has them and they are no input.
+    weighing: Weighing | None = None
+    ages: np.ndarray | None = None
 
     @cached_property
     def complete(self) -> np.ndarray:
@@ -111,12 +116,39 @@ class Reader:
             declared = bool(self.options.coding or (in_words and self._words_settle_coding(in_words)))
             entered |= {it.name: np.full(rows, BLANK) for it in self.form.inputs if it.name not in entered}
             variables, statuses = self._checked(cells, entered, rows)
+            ages = self._check_ages(column_at, decimal, statuses)
+            weighing = None
             if weigh:
                 if worded and "coding" not in self.options.confirm:
                     refuse_unknown_words(self.form, worded, rows)
                 block = ArrayBlock(entered, variables, rows, stride=max(1, rows // ROWS_CORRELATED))
-                weigh_evidence(self.form, block, self.coding if declared else None, self.options.confirm)
-        return Answers(self.form, self.coding, cells, entered, variables, statuses, self.layout, declared, in_words)
+                weighing = self._weighed(block, column_at, declared)
+        return Answers(
+            self.form, self.coding, cells, entered, variables, statuses, self.layout, declared, in_words, weighing, ages
+        )
+
+    def _weighed(self, block: ArrayBlock, column_at: Callable[[int], Any], declared: bool) -> Weighing:
+        bystanders, confirmed = self.layout.bystanders, self.options.confirm
+        for column, reason in bystanders.tick_boxes if "columns" not in confirmed else ():
+            refuse_ticks(column.header, column_at(column.position), reason)
+        groups = {it.header: column_at(it.position) for it in bystanders.groupings if block.rows > 1}
+        place = self.form.codings.index(self.coding) + 1 if declared else 0
+        weighing = Weighing(self.form, block, place, groupings_of(block, groups))
+        weighing.refuse(confirmed)
+        return weighing
+
+    def _check_ages(self, column_at: Callable[[int], Any], decimal: str, statuses: Statuses) -> np.ndarray | None:
+        """A questionnaire for children cannot describe an adult, whether or not the mapping asks for the age."""
+        column, possible = self.layout.bystanders.age, self.instrument.ages
+        if not column or not possible or "version" in self.options.confirm:
+            return None
+        codes = {code: BLANK for name, code in self.options.missing if plain(name) in ("", plain(column.header))}
+        cells = column_at(column.position)
+        ages = parse_codes(cells, decimal, codes, or_numbers=True) if codes else parse_cells(cells, decimal)
+        if len(at := np.flatnonzero(too_old(self.form, ages))):
+            reason = f"an age of {possible[1]:g} or less, since {self.instrument.title} is for children"
+            _assign_as_typed(statuses, at, Status("invalid", column.header, (reason,)), cells)
+        return ages
 
     def _words_settle_coding(self, in_words: Sequence[str]) -> bool:
         given = [it.name for it in self.form.recoded if it.name in self.layout.columns]
@@ -130,6 +162,8 @@ class Reader:
         numbers, marks = self._codes(entry, called, distinct, decimal)[places], marks_in(distinct)
         if not marks and not (math.isinf(numbers[0]) if len(numbers) == 1 else np.isinf(numbers).any()):
             return numbers
+        if Unlabelled in marks and not self.options.coding and "coding" not in self.options.confirm:
+            refuse_lost_labels(entry, distinct, self.coding)
         if entry.share:
             shares = read_percentages(cells, parse_cells(cells, decimal), decimal, 1)
             is_share = np.isinf(numbers) & (shares > 0) & (shares < 1)
@@ -206,9 +240,13 @@ class Reader:
             status = Status(
                 "invalid", profile.name, (f"{len(self.instrument.items)} digits, each {status.reasons[0]}",)
             )
-        texts = [shown(it) for it in (typed.iloc[at] if isinstance(typed, pd.Series) else map(typed.__getitem__, at))]
-        places, found = pd.factorize(np.array(texts, object))
-        statuses.assign(at, [status._replace(found=text) for text in found], places)
+        _assign_as_typed(statuses, at, status, typed)
+
+
+def _assign_as_typed(statuses: Statuses, at: np.ndarray, status: Status, typed: Any) -> None:
+    texts = [shown(it) for it in (typed.iloc[at] if isinstance(typed, pd.Series) else map(typed.__getitem__, at))]
+    places, found = pd.factorize(np.array(texts, object))
+    statuses.assign(at, [status._replace(found=text) for text in found], places)
 
 
 def read_frame(forms: Mapping[str, Form], frame: pd.DataFrame, options: ReadOptions) -> Answers:

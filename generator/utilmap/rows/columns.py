@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from utilmap.errors import DataError
@@ -10,6 +10,7 @@ from utilmap.instruments.form import Form
 from utilmap.instruments.inputs import Input
 from utilmap.instruments.instrument import Instrument
 from utilmap.messages import Setting, either
+from utilmap.rows.bystanders import Bystanders, bystanders_among
 from utilmap.rows.column_sets import FEWEST_COLUMNS, exact_columns
 from utilmap.rows.doubts import absence, nearest, refuse_unread, rivalry
 from utilmap.rows.headers import Match, spelling, vocabulary
@@ -40,6 +41,7 @@ class Layout:
     idle: tuple[str, ...] = ()
     # The headers of the columns, where there are any.
     headers: tuple[str, ...] = ()
+    bystanders: Bystanders = field(default_factory=Bystanders)
 
     @property
     def names(self) -> set[str]:
@@ -71,13 +73,21 @@ def _matched(forms: tuple[Form, ...], headers: tuple[str, ...], options: ReadOpt
     if lacking := [it for it in search.inputs if search.needs(it) and it.name not in given and it not in found.absent]:
         raise DataError(*absence(found, lacking, searches))
     columns = _one_each(search, matches)
-    if "columns" not in options.confirm:
-        refuse_unread(found, columns)
-    others = [it for it in search.sets if len(it.matches) >= FEWEST_COLUMNS or it.is_visit or not it.affix]
     used = {it.position for it in columns.values()}
-    passed_over = [headers[it.all[0].position] for it in others if used.isdisjoint(at.position for at in it.all)]
-    absent, taken = tuple(it.name for it in found.absent), tuple(headers[at] for at in used)
-    return Layout(search.form, search.inputs, columns, absent, tuple(passed_over), _idle(found, columns), taken)
+    unused = {at: header for at, header in enumerate(headers) if at not in used and at not in search.in_sets}
+    if "columns" not in options.confirm:
+        refuse_unread(found, columns, unused)
+    others = [it for it in search.sets if len(it.matches) >= FEWEST_COLUMNS or it.is_visit or not it.affix]
+    return Layout(
+        search.form,
+        search.inputs,
+        columns,
+        absent=tuple(it.name for it in found.absent),
+        passed_over=tuple(headers[it.all[0].position] for it in others if used.isdisjoint(it.positions)),
+        idle=_idle(found, columns),
+        headers=tuple(headers[at] for at in used),
+        bystanders=bystanders_among(search.form, unused),
+    )
 
 
 def _idle(found: Found, columns: Mapping[str, Column]) -> tuple[str, ...]:
@@ -96,7 +106,6 @@ def _contains(header: str, text: str) -> bool:
 
 def _one_each(search: HeaderSearch, matches: Mapping[str, list[Match]]) -> dict[str, Column]:
     headers, prefer = search.headers, search.options.prefer
-    in_sets = {match.position for each in search.sets if len(each.matches) >= FEWEST_COLUMNS for match in each.all}
     columns, owners = dict(search.named), {it.position: name for name, it in search.named.items()}
     if len(owners) < len(columns):
         twice = next(name for name, it in columns.items() if owners[it.position] != name)
@@ -105,7 +114,7 @@ def _one_each(search: HeaderSearch, matches: Mapping[str, list[Match]]) -> dict[
         # pandas and R rename a second column `mo` to `mo.1`.
         repeats = {f"{headers[it.position]}.1": it.core for it in found}
         rivals = {it.position: it.core for it in found}
-        rivals |= {at: repeats[it] for at, it in enumerate(headers) if it in repeats and at not in in_sets}
+        rivals |= {at: repeats[it] for at, it in enumerate(headers) if it in repeats and at not in search.in_sets}
         positions = [at for at in rivals if prefer and _contains(headers[at], prefer)] or list(rivals)
         listed = [repr(headers[at]) for at in positions]
         if len(positions) > 1:

@@ -10,6 +10,7 @@ from utilmap.instruments import built_in
 from utilmap.instruments.inputs import Input
 from utilmap.instruments.instrument import Instrument
 from utilmap.messages import Part, Setting, either
+from utilmap.rows.bystanders import unread_column
 from utilmap.rows.column_sets import (
     FEWEST_COLUMNS,
     ColumnSet,
@@ -32,12 +33,9 @@ from utilmap.tables.names import near_misses, plain
 SETS_SHOWN = 6
 
 
-def refuse_unread(found: Found, columns: Mapping[str, Column]) -> None:
+def refuse_unread(found: Found, columns: Mapping[str, Column], unused: Mapping[int, str]) -> None:
     """Headers that belong to the instrument, and were not used."""
-    search, headers = found.search, found.search.headers
-    instrument, used = search.form.instrument, {it.position for it in columns.values()}
-    used |= {match.position for each in search.sets if len(each.matches) >= FEWEST_COLUMNS for match in each.all}
-    unused = {at: header for at, header in enumerate(headers) if at not in used}
+    search, instrument = found.search, found.search.form.instrument
     overrule: list[Part] = [" If it is something else, give ", Setting("confirm", "columns"), "."]
     for entry in found.absent:
         if (header := _stand_in(found, entry, columns, unused)) is not None:
@@ -55,7 +53,7 @@ def refuse_unread(found: Found, columns: Mapping[str, Column]) -> None:
         )
     for rule in instrument.unread:
         if unread := [it for it in unused.values() if any(fnmatchcase(plain(it), text) for text in rule.patterns)]:
-            raise DataError(f"The column {unread[0]!r} matches no input. {rule.message}", *overrule)
+            raise unread_column(unread[0], rule.message)
 
 
 def refuse_other_caption(instrument: Instrument, captions: Sequence[str], headers: Sequence[str]) -> None:
@@ -70,11 +68,7 @@ def refuse_other_caption(instrument: Instrument, captions: Sequence[str], header
     others = {it: what for it in captions for mark, what in instrument.other_versions.items() if names(it, mark)}
     if not others:
         return
-    own = [plain(instrument.id), *instrument.version_marks]
-    beside = [plain(it) for it in [*captions, *headers]]
-    for mark in instrument.other_versions:
-        beside = [it.replace(mark, " ") for it in beside]
-    if not any(mark in text for mark in own for text in beside):
+    if not names_version(instrument, [*captions, *headers]):
         caption, what = next(iter(others.items()))
         raise DataError(
             f"The table is marked {shown(caption)!r}, and {what} needs its own mapping. If these columns are "
@@ -82,6 +76,14 @@ def refuse_other_caption(instrument: Instrument, captions: Sequence[str], header
             Setting("confirm", "version"),
             ".",
         )
+
+
+def names_version(instrument: Instrument, texts: Sequence[str]) -> bool:
+    """Whether any of these headers or titles names this very version."""
+    beside = [plain(it) for it in texts]
+    for mark in instrument.other_versions:
+        beside = [it.replace(mark, " ") for it in beside]
+    return any(mark in text for mark in [plain(instrument.id), *instrument.version_marks] for text in beside)
 
 
 def _stand_in(found: Found, entry: Input, columns: Mapping[str, Column], unused: Mapping[int, str]) -> str | None:

@@ -1,31 +1,27 @@
 """Evidence about a whole block of answers, which stops it: were its other rows scored, they would be scored wrongly.
 
-`objections` is the one list, in order, for a file, a calculator, a drop-in sheet and the add-in.
+`objections` is the one list, in order, for a file, a calculator, a drop-in sheet and the add-in. `doubts` are the
+signs that are too weak to stop it.
 """
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from utilmap.algebra.block import AnswerBand, ArrayBlock, Block, Correlation
+from utilmap.algebra.block import AnswerBand, Block, Correlation, Counted
 from utilmap.algebra.namespace import Namespace, Value
-from utilmap.algebra.scalars import Scalars
 from utilmap.errors import DataError
 from utilmap.instruments.form import Form
 from utilmap.instruments.inputs import Input
-from utilmap.instruments.instrument import SMALLEST_SHARE, Answered, Topic
-from utilmap.messages import Part, Setting, either
+from utilmap.instruments.instrument import SMALLEST_SHARE, Answered, Gap, Topic
+from utilmap.messages import Setting
 
 FEWEST_ROWS = 2
 # Against a coding that the user declared, and that no answer bears out.
 FEWEST_CONTRADICTIONS, CONTRADICTING_SHARE = 3, 0.1
-
-# So few rows in a gap, for each of those that should go with them, are typing errors.
-STRAYS_IN_A_GAP = 0.02
 
 # Shares, and the means of raw answers, go no higher. A scale of this width or more soon does.
 LOW_SCALE, WIDE_SCALE, FEWEST_LOW_SCORES = 7, 40, 10
@@ -57,25 +53,43 @@ def objections(
     xp: Namespace, form: Form, block: Block, declared: Value, most_rows: float = math.inf
 ) -> Iterator[Objection]:
     """`declared` is the place, from 1, of the user's coding among `form.codings`; or 0, when the first is used."""
-    evidence = _Signs(xp, form, block, declared)
-    yield from evidence.signals()
-    yield from evidence.other_codings()
-    yield from evidence.gaps()
-    yield from evidence.low_scales()
+    counts = CountedSigns(xp, form, block, declared)
+    yield from counts.signals()
+    yield from counts.other_codings()
+    yield from counts.gaps(form.instrument.gaps)
+    yield from counts.low_scales()
     if most_rows >= FEWEST_ROWS_FOR_DIRECTION:
-        yield from evidence.recoded_directions()
-        yield from evidence.directions()
+        directions = _Directions(xp, form, block, declared)
+        yield from directions.recoded_directions()
+        yield from directions.directions()
 
 
-@dataclass(frozen=True)
-class _Signs:
+def doubts(xp: Namespace, form: Form, block: Counted, declared: Value) -> Iterator[Objection]:
+    """Signs that honest tables show too. The rows are scored, and the user is told."""
+    counts = CountedSigns(xp, form, block, declared)
+    yield from counts.gaps(form.instrument.doubts)
+    for sign in counts.signals():
+        # One impossible answer in a small table may be a typing error, or all that shows of another version.
+        lone = xp.all(declared == 0, block.count(_has(sign.bands), sign.bands) == 1, block.rows > 1)
+        message = f"One row has an answer of {_spans(sign.bands)}, which may not be a typing error. {sign.message}"
+        if sign.asks_for_coding:
+            yield Objection(xp.all(lone, block.rows <= 1 / SMALLEST_SHARE), sign.topic, message)
+
+
+class CountedSigns(NamedTuple):
     xp: Namespace
     form: Form
-    block: Block
+    block: Counted
     declared: Value
+    # A gap needs this many times its usual rows, where it is looked for in many groups.
+    stricter: float = 1
 
     def _is_common(self, count: Value, share: float = SMALLEST_SHARE, fewest: int = FEWEST_ROWS) -> Value:
         return self.xp.all(count >= fewest, count >= share * self.block.rows)
+
+    def _is_unopposed(self, zeros: Value, highest: Value) -> Value:
+        """A few zeros may be a code for no answer, but only an answer at the top of the scale shows that they are."""
+        return self.xp.all(self._is_common(zeros, fewest=1), highest == 0, self.block.rows > 1)
 
     def signals(self) -> Iterator[Objection]:
         """Impossible answers that the instrument lists. To declare the default coding is to call them typing errors."""
@@ -83,8 +97,13 @@ class _Signs:
         for signal in form.instrument.signals:
             inputs = [entry for entry in form.inputs if entry.name in signal.items]
             for place, coding in enumerate(form.codings if inputs else [], 1):
-                bands = _bands((it.name, *_as_entered(form, it.name, coding, signal.low, signal.high)) for it in inputs)
-                common = self._is_common(self.block.count(f"Has an answer of {_spans(bands)}", bands), signal.share)
+                bands = _entered_bands(form, coding, tuple((it.name, signal.low, signal.high) for it in inputs))
+                count = self.block.count(_has(bands), bands)
+                common = self._is_common(count, signal.share)
+                if signal.high == 0 and place == 1:
+                    tops = _entered_bands(form, coding, tuple((it.name, it.high, it.high) for it in inputs))
+                    highest = self.block.count("Has an answer at the top of its scale", tops)
+                    common = self.xp.any(common, self._is_unopposed(count, highest))
                 in_use = self.declared == (0 if place == 1 else place)
                 yield Objection(self.xp.all(in_use, common), "coding", signal.message, place == 1, bands, True)
 
@@ -99,7 +118,9 @@ class _Signs:
             for other in (it for it in form.codings if it != coding):
                 message = f"The answers look coded {other}, not {coding}."
                 if place == 1:
-                    common = self._is_common(proofs[other], form.instrument.codings[other].share)
+                    common = self._is_common(proofs[other], share := form.instrument.codings[other].share)
+                    if share > SMALLEST_SHARE:
+                        common = xp.any(common, self._is_unopposed(proofs[other], proofs[coding]))
                     yield Objection(xp.all(undeclared, common), "coding", message, True, bands[other])
                 common = self._is_common(proofs[other], CONTRADICTING_SHARE, FEWEST_CONTRADICTIONS)
                 contradicted = xp.all(self.declared == place, proofs[coding] == 0, common)
@@ -110,22 +131,24 @@ class _Signs:
             message = f"{form.instrument.title} is coded in more than one way ({ways}), and these answers fit each."
             yield Objection(xp.all(undeclared, proofs[form.codings[0]] == 0, answered > 0), "coding", message, True)
 
-    def gaps(self) -> Iterator[Objection]:
+    def gaps(self, gaps: Sequence[Gap]) -> Iterator[Objection]:
         given = {entry.name for entry in self.form.inputs}
-        for gap in self.form.instrument.gaps:
+        for gap in gaps:
             if given.issuperset(gap.never.items) and given.intersection(gap.though.items):
                 never, though = self._count(gap.never, given), self._count(gap.though, given)
-                holds = self.xp.all(though >= gap.fewest, never <= STRAYS_IN_A_GAP * though)
+                conditions = [though >= gap.fewest * self.stricter, never <= gap.strays * though]
+                if gap.share:
+                    conditions.append(though >= gap.share * self.block.rows)
                 if gap.also:
-                    holds = self.xp.all(holds, self._count(gap.also, given) >= gap.fewest_also)
+                    conditions.append(self._count(gap.also, given) >= gap.fewest_also * self.stricter)
                 if gap.topic == "coding":
-                    holds = self.xp.all(self.declared == 0, holds)
-                yield Objection(holds, gap.topic, gap.message, gap.topic == "coding")
+                    conditions.append(self.declared == 0)
+                yield Objection(self.xp.all(*conditions), gap.topic, gap.message, gap.topic == "coding")
 
     def _count(self, answered: Answered, given: set[str]) -> Value:
         names = tuple(name for name in answered.items if name in given)
         bands = [AnswerBand(names, low, high) for low, high in answered.spans]
-        subject = names[0] if len(names) == 1 else f"one of {names[0]} to {names[-1]}"
+        subject = " or ".join(names) if len(names) <= 2 else f"one of {names[0]} to {names[-1]}"
         return self.block.count(f"Has {subject} at {_spans(bands)}", bands, checked=True)
 
     def low_scales(self) -> Iterator[Objection]:
@@ -138,10 +161,17 @@ class _Signs:
         names, highest = tuple(it.name for it in scales), max(it.high for it in scales)
         above = self.block.count(f"Has a score above {top}", [AnswerBand(names, top + 1e-9, highest)])
         low = self.block.count(f"Has a score between 0 and {top}", [AnswerBand(names, 1e-9, top - 1e-9)])
-        fewest = 1 if _scales_run_both_ways(self.form) else max(FEWEST_ROWS, FEWEST_LOW_SCORES / len(scales))
+        fewest = 1 if scales_run_both_ways(self.form) else max(FEWEST_ROWS, FEWEST_LOW_SCORES / len(scales))
         kinds = "shares (0 to 1) or raw means" if top > 1 else "shares (0 to 1)"
         message = f"No scale score is above {top}, so they look like {kinds}. Scores from 0 to {highest:g} are needed."
         yield Objection(self.xp.all(above == 0, low >= fewest), "scale", message)
+
+
+class _Directions(NamedTuple):
+    xp: Namespace
+    form: Form
+    block: Block
+    declared: Value
 
     def recoded_directions(self) -> Iterator[Objection]:
         """Where the instrument is known to be stored with some items turned round."""
@@ -205,15 +235,24 @@ def _wide_scales(form: Form) -> list[Input]:
     return [it for it in _directed(form) if it.low <= 1 and it.high - it.low >= WIDE_SCALE]
 
 
-def _scales_run_both_ways(form: Form) -> bool:
+def scales_run_both_ways(form: Form) -> bool:
     """Then no one can be near 0 on all of them: it would be the best of some and the worst of others."""
     ends = [it.best for it in _wide_scales(form)]
     return min(ends.count("low"), ends.count("high")) >= 3
 
 
-def _as_entered(form: Form, name: str, coding: str, low: float, high: float) -> tuple[float, float]:
-    low, high = sorted(map(form.instrument.coding_of(name, coding).entered, (low, high)))
-    return low, high
+@lru_cache(maxsize=256)
+def _entered_bands(form: Form, coding: str, spans: tuple[tuple[str, float, float], ...]) -> list[AnswerBand]:
+    """From spans in the standard coding."""
+    entered = []
+    for name, lowest, highest in spans:
+        low, high = sorted(map(form.instrument.coding_of(name, coding).entered, (lowest, highest)))
+        entered.append((name, low, high))
+    return _bands(entered)
+
+
+def _has(bands: Sequence[AnswerBand]) -> str:
+    return f"Has an answer of {_spans(bands)}"
 
 
 def _spans(bands: Sequence[AnswerBand]) -> str:
@@ -241,36 +280,6 @@ def _bands(spans: Iterable[tuple[str, float, float]]) -> list[AnswerBand]:
     for name, low, high in spans:
         names.setdefault((low, high), []).append(name)
     return [AnswerBand(tuple(among), low, high) for (low, high), among in names.items() if low <= high]
-
-
-def weigh_evidence(form: Form, block: ArrayBlock, coding: str | None, confirmed: Sequence[str]) -> None:
-    """Raises the first objection that stands. `coding` is the declared one."""
-    # Little can stop a lone row, and that is how each cell of a filled-down formula is called.
-    if block.rows == 1 and (coding or not form.instrument.coding_needs_proof) and not _scales_run_both_ways(form):
-        return
-    declared = form.codings.index(coding) + 1 if coding else 0
-    for objection in objections(Scalars(), form, block, declared, block.rows):
-        if objection.holds and objection.topic not in confirmed:
-            raise DataError(objection.message, *_advice(form, block, objection))
-
-
-def _advice(form: Form, block: ArrayBlock, objection: Objection) -> list[Part]:
-    if not objection.asks_for_coding:
-        parts: list[Part] = [" If you have checked that the answers are right, give "]
-        parts += [Setting("confirm", objection.topic), "."]
-    elif objection.impossible or len(form.codings) == 1:
-        parts = [" If these are only typing errors, ", Setting("coding", form.codings[0]), " scores the other rows."]
-    else:
-        parts = [" Say which coding the table uses: ", *either(Setting("coding", it) for it in form.codings), "."]
-    for inputs, low, high in objection.bands:
-        for name in inputs:
-            if (hits := block.hits([AnswerBand((name,), low, high)])).any():
-                found, count = f"{block.entered[name][hits][0]:g}", block.count("", objection.bands)
-                seen = f" {count:,} of {block.rows:,} rows have an answer such as {found} for {name}."
-                if "." in found:
-                    return [seen, *parts]
-                return [seen, *parts, f" If {found} stands for no answer, give ", Setting("missing", found), "."]
-    return parts
 
 
 def is_evidence(count: int, rows: int, share: float = SMALLEST_SHARE) -> bool:

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fnmatch import translate
 from functools import lru_cache
 from typing import NamedTuple
 
 from utilmap.instruments.inputs import SEX_HEADERS, Input
 from utilmap.instruments.instrument import Instrument
+from utilmap.rows.questions import items_asked
 from utilmap.tables.names import half_width, plain
 
 AGE_HEADERS = ("age", "ageyears", "ageinyears", "ageyrs")
 # A longer header is a sentence, and not a name with a prefix.
 LONGEST_HEADER = 200
+# The numbering of items whose headers are their questions.
+QUESTIONS = "?"
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 _VISIT_WORDS = (
@@ -95,11 +97,11 @@ class Match(NamedTuple):
         return bool(_GENERIC.fullmatch(self.core))
 
 
-@dataclass(frozen=True, eq=False)
-class Vocabulary:
+class Vocabulary(NamedTuple):
     """All the names of some inputs."""
 
     instrument: Instrument
+    inputs: set[str]
     names: dict[str, list[InputName]]
     patterns: list[tuple[re.Pattern[str], InputName]]
     # Every beginning of a name, which ends a search early.
@@ -108,7 +110,12 @@ class Vocabulary:
     prefixes: list[str]
 
     def matches(self, headers: Sequence[str]) -> list[Match]:
-        return [match for position, header in enumerate(headers) for match in self._readings(position, header)]
+        found = [match for position, header in enumerate(headers) for match in self._readings(position, header)]
+        for position, item in items_asked(self.instrument, headers).items():
+            marks = self._marks(spelling(headers[position]), 0)
+            if item in self.inputs:
+                found.append(Match(position, InputName(item, QUESTIONS), QUESTIONS, "", "", "", False, *marks))
+        return found
 
     def _readings(self, position: int, header: str) -> Iterator[Match]:
         text, _, bounds = spelled = spelling(header)
@@ -189,7 +196,7 @@ def vocabulary(
             known = names.setdefault(padded, [])
             known += [] if any(it[:2] == name[:2] for it in known) else [name]
     beginnings = {text[:length] for text in names for length in range(1, len(text) + 1)}
-    return Vocabulary(instrument, names, patterns, beginnings, prefixes)
+    return Vocabulary(instrument, wanted, names, patterns, beginnings, prefixes)
 
 
 def _own_names(inputs: Sequence[Input], coding_declared: bool) -> Iterator[tuple[str, InputName]]:

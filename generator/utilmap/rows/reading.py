@@ -1,5 +1,6 @@
 """The one way in: a DataFrame or a file, with the reading options, becomes an arranged table and its answers."""
 
+import warnings
 from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
@@ -75,6 +76,13 @@ def returned(
             table.drop(columns=in_index), results.rename(columns=free_names(table, results) if rename else {})
         )
     results.attrs["reading"] = reading_report(table, answers, options).as_dict()
+    return results
+
+
+def with_warnings(results: pd.DataFrame) -> pd.DataFrame:
+    """For a public function to return. Nothing else would show the report's doubts to a caller who does not read it."""
+    for doubt in results.attrs["reading"]["doubts"]:
+        warnings.warn(doubt, stacklevel=3)
     return results
 
 

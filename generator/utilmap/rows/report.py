@@ -1,4 +1,4 @@
-"""What was read, and how: the same short report on every route. It quotes no cell, and so can be shared."""
+"""What was read, and how: the same short report on every route. It quotes no answer or id, and so can be shared."""
 
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from utilmap.rows.answers import Answers
+from utilmap.rows.bystanders import doubt_about_ages
+from utilmap.rows.doubts import names_version
 from utilmap.rows.labels import count_people
 from utilmap.rows.options import ReadOptions
 from utilmap.tables.ids import id_column
-from utilmap.tables.origin import origin_of
+from utilmap.tables.origin import Origin, origin_of
 
 # More columns than this are shown as a run, if their headers are the inputs' own names.
 COLUMNS_SHOWN = 12
@@ -46,6 +48,8 @@ class ReadingReport:
     why_coding: str = ""
     # Rows that can be scored although an item is blank.
     prorated: int = 0
+    # Signs of a misreading that were too weak to stop the table.
+    doubts: list[str] = field(default_factory=list)
 
     def as_dict(self) -> dict[str, Any]:
         return {name: copy(value) for name, value in vars(self).items()}
@@ -70,6 +74,7 @@ class ReadingReport:
             *(("Set aside", f"{_counted(rows, 'row')}: {reason}") for reason, rows in self.set_aside.items()),
             ("Scored from fewer items", self.prorated and _counted(self.prorated, "row")),
             ("People", f"{self.people:,} in {_counted(self.rows, 'row')}{by_id}"),
+            *(("Check", doubt) for doubt in self.doubts),
         ]
         return [(label, str(text)) for label, text in lines if text]
 
@@ -124,7 +129,19 @@ def reading_report(
         coding=answers.coding if form.recoded or (form.kind == "items" and form.questions) else None,
         why_coding=_why_coding(answers, options),
         prorated=_prorated(answers),
+        doubts=_doubts(answers, origin, options),
     )
+
+
+def _doubts(answers: Answers, origin: Origin, options: ReadOptions) -> list[str]:
+    form, age, settled = answers.form, answers.layout.bystanders.age, list(options.confirm)
+    titles = [*origin.captions, origin.sheet or "", *answers.layout.headers]
+    if answers.in_words or (form.instrument.doubts and names_version(form.instrument, titles)):
+        settled.append("version")
+    if answers.in_words:
+        settled.append("direction")
+    doubts = list(answers.weighing.doubts(settled)) if answers.weighing else []
+    return doubts + doubt_about_ages(form, age.header, answers.ages) if age and answers.ages is not None else doubts
 
 
 def _why_coding(answers: Answers, options: ReadOptions) -> str:

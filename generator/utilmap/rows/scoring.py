@@ -12,7 +12,7 @@ from utilmap.instruments.form import Form, forms_for
 from utilmap.rows.answers import Answers
 from utilmap.rows.idle import refuse_idle_codes
 from utilmap.rows.options import ReadKeywords, ReadOptions
-from utilmap.rows.reading import Data, read_data, returned
+from utilmap.rows.reading import Data, read_data, returned, with_warnings
 
 
 def score(
@@ -26,7 +26,7 @@ def score(
     reading = ReadOptions.of(**options)
     table, answers = read = read_data(frame, scoring_forms(instrument), reading)
     refuse_idle_codes(answers.layout, answers.coding, reading)
-    return returned(frame, read, score_columns(answers, table.index), reading, keep_columns, rename=True)
+    return with_warnings(returned(frame, read, score_columns(answers, table.index), reading, keep_columns, rename=True))
 
 
 def score_columns(answers: Answers, index: pd.Index) -> pd.DataFrame:

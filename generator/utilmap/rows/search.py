@@ -17,7 +17,7 @@ from utilmap.instruments.inputs import SEX_HEADERS, Input
 from utilmap.instruments.instrument import Instrument
 from utilmap.messages import Setting, either
 from utilmap.rows.column_sets import FEWEST_COLUMNS, ColumnSet, column_sets, exact_columns, preferred
-from utilmap.rows.headers import Match, Vocabulary, is_visit, vocabulary
+from utilmap.rows.headers import QUESTIONS, Match, Vocabulary, is_visit, vocabulary
 from utilmap.rows.options import ReadOptions
 from utilmap.tables.names import find_header, plain
 
@@ -48,6 +48,9 @@ class Found(NamedTuple):
         search, form, absent = self.search, self.search.form, {entry.name for entry in self.absent}
         if not absent:
             return True
+        # A question that was not recognised is more likely reworded than left out.
+        if any(it.name.numbering == QUESTIONS for it in self.columns.all):
+            return False
         if search.by_profile or absent & form.required or len(absent) > MOST_ABSENT * len(search.needed):
             return False
         answers = {it.name: np.float64(np.nan if it.name in absent else it.low) for it in form.inputs}
@@ -122,6 +125,11 @@ class HeaderSearch:
             items = _item_columns(self.form, self.headers)
             matches = [it for it in matches if it.exact or items.get(it.position, it.name.input) == it.name.input]
         return column_sets(matches, needed, self.named)
+
+    @cached_property
+    def in_sets(self) -> set[int]:
+        """The positions of columns that are the questionnaire's, at some visit."""
+        return {at for each in self.sets if len(each.matches) >= FEWEST_COLUMNS for at in each.positions}
 
     def likely_sets(self) -> list[ColumnSet]:
         """Those that can be taken without being asked for."""

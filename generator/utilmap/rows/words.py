@@ -17,10 +17,12 @@ from utilmap.instruments.instrument import Instrument
 from utilmap.messages import Setting
 from utilmap.rows.evidence import is_evidence
 from utilmap.tables.cells import UNREADABLE, parse_cell, shown
-from utilmap.tables.marked import Labelled, Percent
-from utilmap.tables.names import half_width
+from utilmap.tables.marked import Labelled, Percent, Unlabelled
+from utilmap.tables.names import bare_words
 
 LONGEST_ANSWER = 200
+# With more, an input is a total, and its labels are no answers.
+MOST_LABELLED_LEVELS = 11
 _NUMBER_FIRST = re.compile(r"\(?(?P<code>-?\d+)(?P<mark>\s*[-\u2013=:.)]|\s)\s*(?P<text>[^\W\d]\D*)")
 _NUMBER_LAST = re.compile(r"(?P<text>[^\W\d]\D*?)\s*(?P<mark>\()(?P<code>-?\d+)\)")
 _MORE_SEX_WORDS = {"woman": 1.0, "man": 0.0}
@@ -32,16 +34,12 @@ def key_words(instrument: Instrument, entry: Input, coding: str) -> dict[str, fl
         return entry.words | _MORE_SEX_WORDS if entry.kind == "sex" else entry.words
     entered = instrument.coding_of(entry.name, coding).entered
     levels = enumerate(instrument.levels_of(entry.name))
-    return {_bare(key): entered(entry.low + place) for place, level in levels for key in level.split("|") if key}
-
-
-def _bare(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", half_width(text).casefold()))
+    return {bare_words(key): entered(entry.low + place) for place, level in levels for key in level.split("|") if key}
 
 
 def meaning_of(text: str, keys: Mapping[str, float]) -> float | None:
     """A key of one word must be the whole answer, since "no" is also in "no answer". A phrase may be part of it."""
-    words = _bare(text[:LONGEST_ANSWER])
+    words = bare_words(text[:LONGEST_ANSWER])
     if words in keys:
         return keys[words]
     phrases = [key for key in keys if " " in key and re.search(rf"(?<!not )(?<!no )\b{re.escape(key)}", words)]
@@ -134,11 +132,24 @@ def refuse_unknown_words(form: Form, worded: Mapping[str, Worded], rows: int) ->
             )
 
 
+def refuse_lost_labels(entry: Input, cells: Any, coding: str) -> None:
+    """A label would win over its code, so codes whose labels are lost can only be taken on the user's word."""
+    if entry.kind == "level" and entry.high - entry.low < MOST_LABELLED_LEVELS:
+        name = next(it.format for it in cells if isinstance(it, Unlabelled))
+        raise DataError(
+            f"{entry.name} has the SAS format {name}, which says what its codes mean, and no catalogue of formats "
+            "beside the file holds it. Put the .sas7bcat file (often formats.sas7bcat) in the same folder; or, if you "
+            "have checked that the codes are the questionnaire's own, give ",
+            Setting("coding", coding),
+            ".",
+        )
+
+
 def marks_in(cells: Any) -> set[type]:
     """Which of the kinds of cell that say more than their number are among these."""
     if hasattr(cells, "dtype") and (cells.dtype.kind != "O" or pd.api.types.infer_dtype(cells) == "string"):
         return set()
-    return set(map(type, cells)) & {Labelled, Percent}
+    return set(map(type, cells)) & {Labelled, Percent, Unlabelled}
 
 
 def read_percentages(cells: Any, numbers: np.ndarray, decimal: str, whole: float) -> np.ndarray:

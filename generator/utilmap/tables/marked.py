@@ -23,6 +23,17 @@ class Labelled(int):
         return self.labels.get(self)
 
 
+class Unlabelled(int):
+    """A code whose SAS format, and so its label, is named by the file but was not found."""
+
+    format: str
+
+    def __new__(cls, code: int, format: str = "") -> Self:
+        cell = super().__new__(cls, code)
+        cell.format = format
+        return cell
+
+
 class DeclaredMissing(str):
     """A code that the file declares to be no answer. It reads as a blank, and is written back as the code."""
 

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -88,7 +89,7 @@ def _xlsx(archive: zipfile.ZipFile, name: str) -> Markup:
     styled = any(re.search(rb"s=[\"']%d[\"']" % style, content) for style in looks)
     if not (styled or lacks_values or (has_formulas and (asks_excel or stale))):
         return markup
-    zeros, calculated_columns = [], set()
+    results = {}
     for place, cell in _xlsx_cells(content):
         if look := looks.get(int(cell.get("s", 0))):
             markup.looks[place] = look
@@ -98,12 +99,16 @@ def _xlsx(archive: zipfile.ZipFile, name: str) -> Markup:
         gave_text = "is" in children or ("v" in children and cell.get("t") == "str")
         if stale or not (children.get("v") or gave_text):
             markup.uncalculated.append(place)
-        elif asks_excel and children.get("v") == "0":
-            zeros.append(place)
-        elif children.get("v"):
-            calculated_columns.add(place[1])
-    markup.uncalculated += [place for place in zeros if place[1] not in calculated_columns]
+        elif asks_excel and children.get("v"):
+            results[place] = children["v"] != "0"
+    markup.uncalculated += _placeholders(results)
     return markup
+
+
+def _placeholders(results: dict[Place, bool]) -> list[Place]:
+    """Of formulas that are still to be calculated, those in columns where no result is more than 0 or empty text."""
+    calculated = {column for (_, column), result in results.items() if result}
+    return [place for place in results if place[1] not in calculated]
 
 
 def _xlsx_cells(content: bytes) -> Iterator[tuple[Place, Element]]:
@@ -124,49 +129,100 @@ def _xlsx_cells(content: bytes) -> Iterator[tuple[Place, Element]]:
             element.clear()
 
 
+# Kinds of record in .xls.
+_XLS_FORMULA, _XLS_END, _XLS_MODE, _XLS_UNCALCULATED, _XLS_ON_SAVE, _XLS_SHEET = 6, 10, 13, 94, 95, 133
+# A formula's stored result: 0, and empty text. And its flags that ask for calculation.
+_XLS_ZERO, _XLS_EMPTY, _XLS_CALCULATE = bytes(8), b"\3\0\0\0\0\0\xff\xff", 0b11
+
+
 def _xls(path: Path, name: str) -> Markup:
     import xlrd
 
     with xlrd.open_workbook(path, io.StringIO(), formatting_info=True, on_demand=True, ragged_rows=True) as book:
+        markup = Markup(uncalculated=_xls_uncalculated(book.mem[book.base : book.base + book.stream_len], book, name))
         formats = {number: it.format_str or "" for number, it in book.format_map.items()}
         looks = _looks([style.format_key for style in book.xf_list], formats)
         # Every such file lists the percentage style, used or not; a cell's own styles are the others.
-        if not any(not book.xf_list[style].is_style for style in looks):
-            return Markup()
-        rows = enumerate(book.sheet_by_name(name).get_rows())
-        styles = (((row, column), cell.xf_index) for row, cells in rows for column, cell in enumerate(cells))
-        return Markup({place: looks[style] for place, style in styles if style in looks})
+        if any(not book.xf_list[style].is_style for style in looks):
+            rows = enumerate(book.sheet_by_name(name).get_rows())
+            styles = (((row, column), cell.xf_index) for row, cells in rows for column, cell in enumerate(cells))
+            markup.looks = {place: looks[style] for place, style in styles if style in looks}
+    return markup
+
+
+def _xls_uncalculated(content: bytes, book: Any, name: str) -> list[Place]:
+    """xlrd does not tell a formula from its result."""
+    # Charts have sheets too, which xlrd does not list.
+    sheets = [it for kind, it in _xls_records(content, 0) if kind == _XLS_SHEET and it[5] == 0]
+    [start] = struct.unpack_from("<I", sheets[book.sheet_names().index(name)])
+    results, settings, excused = {}, {}, False
+    for kind, record in _xls_records(content, start):
+        if kind == _XLS_FORMULA:
+            row, column, result, flags = struct.unpack_from("<HH2x8sH", record)
+            results[row, column] = result not in (_XLS_ZERO, _XLS_EMPTY)
+            excused |= results[row, column] or (result == _XLS_ZERO and not flags & _XLS_CALCULATE)
+        elif kind in (_XLS_MODE, _XLS_ON_SAVE, _XLS_UNCALCULATED):
+            settings[kind] = any(record)
+    if settings.get(_XLS_MODE) is False and settings.get(_XLS_ON_SAVE) is False:
+        return list(results)
+    # Few programs mark the sheet as uncalculated. The others leave it with no result at all.
+    return _placeholders(results) if _XLS_UNCALCULATED in settings or not excused else []
+
+
+def _xls_records(content: bytes, at: int) -> Iterator[tuple[int, bytes]]:
+    """To the end of the part that starts there."""
+    while at + 4 <= len(content):
+        kind, length = struct.unpack_from("<HH", content, at)
+        if kind == _XLS_END:
+            return
+        at += 4 + length
+        yield kind, content[at - length : at]
 
 
 # Kinds of record in .xlsb.
-_ROW, _NUMBERS, _FORMAT, _STYLE, _SHEET, _CELL_STYLES = 0, (2, 5, 9), 44, 47, 156, 617
+_ROW, _NUMBERS, _FORMAT, _STYLE, _SHEET, _CALCULATION, _CELL_STYLES = 0, (2, 5, 9), 44, 47, 156, 157, 617
+# For each kind of formula, the bytes of its result that are all 0 if that is empty text, 0 or FALSE.
+_RESULT_BYTES = {8: 4, 9: 8, 10: 1, 11: 1}
+# Flags of the calculation: asked for on opening, or left unfinished; and done on saving.
+_STILL_TO_DO, _ON_SAVE = 0b10001, 0b100000
 
 
 def _xlsb(archive: zipfile.ZipFile, name: str) -> Markup:
     main = _parts(archive, "")["officeDocument"]
-    parts, markup = _parts(archive, main), Markup()
+    parts, markup, book = _parts(archive, main), Markup(), list(_records(archive.read(main)))
+    looks = _xlsb_looks(archive.read(parts["styles"]) if "styles" in parts else b"")
+    calculation = dict(book).get(_CALCULATION)
+    automatic, flags = struct.unpack_from("<4xI16xB", calculation) if calculation else (1, 0)
+    stale = not automatic and not flags & _ON_SAVE
+    if not (looks or stale or flags & _STILL_TO_DO):
+        return markup
+    links = [(_text_at(record, 8), record) for kind, record in book if kind == _SHEET]
+    [link] = [link for link, record in links if _text_at(record, 12 + 2 * len(link)) == name]
+    row, results = 0, {}
+    for kind, record in _records(archive.read(parts[link])):
+        if kind == _ROW:
+            [row] = struct.unpack_from("<I", record)
+        elif kind in _NUMBERS or kind in _RESULT_BYTES:
+            column, style = struct.unpack_from("<IH", record)
+            if style in looks:
+                markup.looks[row, column] = looks[style]
+            if kind in _RESULT_BYTES:
+                results[row, column] = any(record[8 : 8 + _RESULT_BYTES[kind]])
+    markup.uncalculated = list(results) if stale else _placeholders(results) if flags & _STILL_TO_DO else []
+    return markup
+
+
+def _xlsb_looks(content: bytes) -> dict[int, str]:
     styles: list[int] = []
     formats = {}
-    for kind, record in _records(archive.read(parts["styles"]) if "styles" in parts else b""):
+    for kind, record in _records(content):
         if kind == _FORMAT:
             formats[struct.unpack_from("<H", record)[0]] = _text_at(record, 2)
         elif kind == _CELL_STYLES:
             styles = []  # those before are the named styles
         elif kind == _STYLE:
             styles.append(struct.unpack_from("<H", record, 2)[0])
-    if not (looks := _looks(styles, formats)):
-        return markup
-    links = [(_text_at(record, 8), record) for kind, record in _records(archive.read(main)) if kind == _SHEET]
-    [link] = [link for link, record in links if _text_at(record, 12 + 2 * len(link)) == name]
-    row = 0
-    for kind, record in _records(archive.read(parts[link])):
-        if kind == _ROW:
-            [row] = struct.unpack_from("<I", record)
-        elif kind in _NUMBERS:
-            column, style = struct.unpack_from("<IH", record)
-            if style in looks:
-                markup.looks[row, column] = looks[style]
-    return markup
+    return _looks(styles, formats)
 
 
 def _records(content: bytes) -> Iterator[tuple[int, bytes]]:

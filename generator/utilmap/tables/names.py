@@ -40,6 +40,11 @@ def _plain_text(text: str) -> str:
     return re.sub(r"[\W_]+", "", half_width(text).casefold())
 
 
+def bare_words(text: str) -> str:
+    """Without case or punctuation, but with a space between words."""
+    return " ".join(re.findall(r"[^\W_]+", half_width(text).casefold()))
+
+
 def find_header(header: str, headers: Sequence[object]) -> int:
     """The position of a column that the user named."""
     found = [at for at, known in enumerate(headers) if str(known).strip() == header.strip()]

@@ -1,5 +1,6 @@
 """SPSS, Stata and SAS files: their codes, each with its label."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from utilmap.errors import DataError
 from utilmap.messages import Setting
 from utilmap.tables.distinct import each_distinct
 from utilmap.tables.limits import MAX_ROWS, check_size
-from utilmap.tables.marked import DeclaredMissing, Labelled
+from utilmap.tables.marked import DeclaredMissing, Labelled, Unlabelled
 from utilmap.tables.origin import noted
 
 _READERS: dict[str, tuple[str, Any]] = {
@@ -22,6 +23,8 @@ _READERS: dict[str, tuple[str, Any]] = {
     ".xpt": ("SAS transport", pyreadstat.read_xport),
 }
 _TRANSPORT_RECORD = 80
+# Those that show a plain number or text. Dates have been read as dates.
+_SAS_FORMAT = re.compile(r"\$?(|BEST[DX]?|CHAR|COMMAX?|D|DOLLARX?|E|EUROX?|F|NL\w+|NUMX|PERCENTN?|UPCASE|Z)")
 
 
 def read_statistical(path: Path, encoding: str | None) -> pd.DataFrame:
@@ -43,8 +46,32 @@ def read_statistical(path: Path, encoding: str | None) -> pd.DataFrame:
     check_size(path, rows=len(frame))
     if frame.empty:
         raise DataError(f"{path} has no rows.")
-    table = pd.DataFrame({name: _typed(column, about) for name, column in frame.items()}, dtype=object)
-    return noted(table, file=str(path), typed=True)
+    formats = _own_formats(about) if program.startswith("SAS") else {}
+    catalogued = _catalogued(path, set(formats.values()), encoding)
+    labels = about.variable_value_labels | {name: catalogued[it] for name, it in formats.items() if it in catalogued}
+    columns = {name: _typed(it, about, labels.get(name), formats.get(name)) for name, it in frame.items()}
+    return noted(pd.DataFrame(columns, dtype=object), file=str(path), typed=True)
+
+
+def _own_formats(about: Any) -> dict[str, str]:
+    """By column, the formats that are not SAS's own, and so may be value labels."""
+    names = {column: (it or "").upper().rstrip("0123456789.") for column, it in about.original_variable_types.items()}
+    return {column: name for column, name in names.items() if not _SAS_FORMAT.fullmatch(name)}
+
+
+def _catalogued(path: Path, wanted: set[str], encoding: str | None) -> dict[str, dict[Any, str]]:
+    """The labels of those formats that a catalogue in the file's folder holds. One with the file's name wins."""
+    catalogues = sorted(it for it in path.parent.iterdir() if it.suffix.lower() == ".sas7bcat") if wanted else []
+    found: dict[str, dict[Any, str]] = {}
+    for catalogue in [it for it in catalogues if it.stem.lower() == path.stem.lower()] or catalogues:
+        try:
+            formats = pyreadstat.read_sas7bcat(str(catalogue), encoding=encoding)[1].value_labels
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError):
+            continue  # a catalogue may hold other things, and a format that an input needs is asked for later
+        for name, labels in formats.items():
+            if name.upper() in wanted and found.setdefault(name.upper(), labels) != labels:
+                raise DataError(f"The .sas7bcat files beside {path} disagree on the format {name}. Leave only its own.")
+    return found
 
 
 def _check_transport(path: Path) -> None:
@@ -58,11 +85,10 @@ def _check_transport(path: Path) -> None:
         raise DataError(f"{path} is cut short. Get a fresh copy.")
 
 
-def _typed(column: pd.Series, about: Any) -> np.ndarray:
+def _typed(column: pd.Series, about: Any, given: dict[Any, str] | None, format_name: str | None) -> np.ndarray:
     """These programs store the answer 3 as 3.0, and Stata's `float` holds 22.1 as 22.100000381."""
     single_precision = about.readstat_variable_types[column.name] == "float"
-    given = about.variable_value_labels.get(column.name, {})
-    labels = {code: label for written, label in given.items() if (code := _code(written)) is not None}
+    labels = {code: label for written, label in (given or {}).items() if (code := _code(written)) is not None}
     ranges = about.missing_ranges.get(column.name, [])
     letters = about.missing_user_values.get(column.name, [])
 
@@ -77,6 +103,8 @@ def _typed(column: pd.Series, about: Any) -> np.ndarray:
             return DeclaredMissing.of(cell)
         if labels and (code := _code(cell)) is not None:
             return Labelled(code, labels)
+        if format_name and given is None and (code := _code(cell)) is not None:
+            return Unlabelled(code, format_name)
         return cell
 
     return each_distinct(column, typed)
