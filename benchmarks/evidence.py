@@ -1,6 +1,7 @@
 """How often the evidence about a table stops honest samples of real data, and how often it stops a planted mistake."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,17 +30,20 @@ def stopped(forms: dict[str, Form], people: pd.DataFrame, size: int, samples: in
     """The share of samples, drawn with replacement, that are refused. To be asked which of two overlapping codings
     was used, where no answer tells, is no alarm."""
     reader, random = Reader(forms, list(people.columns), ReadOptions.of(**reading)), np.random.default_rng(size)
-    taken = [*reader.layout.columns.values(), *reader.layout.bystanders.groupings]
-    columns = {it.position: people.iloc[:, it.position].to_numpy() for it in taken}
+    columns = [cells.to_numpy() for _, cells in people.items()]
     count = 0
     for _ in range(samples):
         rows = random.integers(len(people), size=size)
         try:
-            reader.read({at: cells[rows] for at, cells in columns.items()}.__getitem__, size)
+            reader.read(partial(_sampled, columns, rows), size)
         except DataError as error:
             asked = reader.instrument.coding_needs_proof and {it.name for it in error.settings} == {"coding"}
             count += not asked
     return count / samples
+
+
+def _sampled(columns: list[np.ndarray], rows: np.ndarray, position: int) -> np.ndarray:
+    return columns[position][rows]
 
 
 def honest() -> Iterator[tuple[str, dict[str, Form], pd.DataFrame, dict[str, Any]]]:

@@ -184,7 +184,9 @@ def test_two_odd_rows_in_a_hundred_stop_the_file_and_fewer_are_typing_errors(id_
 def test_zeros_in_many_rows_mean_answers_counted_from_0_and_in_a_few_are_invalid_by_row(id_, person, odd):
     with pytest.raises(DataError, match="35 of 100 rows"):
         predicted(id_, *[person | {odd: 0}] * 35, *[person] * 65)
-    assert predicted(id_, *[person | {odd: 0}] * 34, *[person] * 66)["mapped_utility"].count() == 66
+    # An answer at the top of the scale shows that the others are counted from 1.
+    top = person | {odd: next(it.high for it in utilmap.load(id_).form().inputs if it.name == odd)}
+    assert predicted(id_, *[person | {odd: 0}] * 34, *[person] * 65, top)["mapped_utility"].count() == 66
 
 
 def test_promis_fatigue_that_runs_against_the_rest_stops_the_file():

@@ -242,3 +242,10 @@ def test_a_youth_value_set_scores_no_adult():
     assert predict("eq5d-y-3l-de", people, confirm=["version"]).count() == 5
     assert "Age is under 12 in 1 of 5 rows" in doubts("eq5d-3l-uk", people)
     assert {it.ages for it in built_in.tariffs("EQ-5D-Y-3L")} == {built_in.instrument("eq5d-y-3l").ages}
+
+
+def test_signs_with_too_few_rows_to_stop_a_table_are_told():
+    people = eq5d(25, illness=2)
+    assert not doubts("eq5d-5l-uk", people)
+    assert "pd runs against the other answers" in doubts("eq5d-5l-uk", people.assign(pd=6 - people["pd"]))
+    assert "look like shares" in doubts("oks-dakin2013-total", {"oks": [0.5, 3]})

@@ -81,7 +81,7 @@ def test_codes_whose_sas_format_is_absent_need_the_users_word(formatted):
 
 def test_a_catalogue_beside_a_sas_file_gives_its_labels(formatted, monkeypatch):
     # No library writes a catalogue, so only its reading is stood in for.
-    catalogue = SimpleNamespace(value_labels={"EQF": {1.0: "Extreme", 2.0: "Some", 3.0: "None"}})
+    catalogue = SimpleNamespace(value_labels={"EQF.": {1.0: "Extreme", 2.0: "Some", 3.0: "None"}})
     monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda path, encoding: (None, catalogue))
     formatted.with_name("formats.sas7bcat").touch()
     assert utilmap.load("eq5d-3l-uk").predict(formatted)["mapped_utility"].tolist() == [1, 0.516]

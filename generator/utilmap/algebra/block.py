@@ -92,17 +92,20 @@ class ArrayBlock:
         return self._means[key]
 
     def correlation(self, label: str, name: str, weights: Mapping[str, float]) -> Correlation:
-        first, second = self.checked[name][:: self.stride], self.mean(weights)
-        if math.isnan(first.dot(second)):
-            both = np.isfinite(first + second)
-            first, second = first[both], second[both]
-        if (pairs := len(first)) < 2:
-            return Correlation(0.0, pairs)
-        # Measured from its first value, a column that never varies has a spread of exactly 0.
-        sides = np.array([first - first[0], second - second[0], np.ones(pairs)])
-        (xx, xy, x), (_, yy, y), _ = sides.dot(sides.T).tolist()
-        spread = (xx - x * x / pairs) * (yy - y * y / pairs)
-        return Correlation((xy - x * y / pairs) / math.sqrt(spread) if spread > 0 else 0.0, pairs)
+        return _correlation(self.checked[name][:: self.stride], self.mean(weights))
+
+
+def _correlation(first: np.ndarray, second: np.ndarray) -> Correlation:
+    if math.isnan(first.dot(second)):
+        both = np.isfinite(first + second)
+        first, second = first[both], second[both]
+    if (pairs := len(first)) < 2:
+        return Correlation(0.0, pairs)
+    # Measured from its first value, a column that never varies has a spread of exactly 0.
+    sides = np.array([first - first[0], second - second[0], np.ones(pairs)])
+    (xx, xy, x), (_, yy, y), _ = sides.dot(sides.T).tolist()
+    spread = (xx - x * x / pairs) * (yy - y * y / pairs)
+    return Correlation((xy - x * y / pairs) / math.sqrt(spread) if spread > 0 else 0.0, pairs)
 
 
 class GroupedBlock:

@@ -19,6 +19,8 @@ from utilmap.rows.status import UNDEFINED, Statuses
 
 # Rows evaluated at once: their terms stay in the processor's cache, and memory does not grow with the file.
 BLOCK = 16_384
+# As this version of pandas stores text.
+_TEXT = pd.Index([""]).dtype
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def predict(mapping: Predictor, answers: Answers, parameters: Mapping[str, float
 
 def result_columns(mapping: Predictor, result: Prediction, index: pd.Index) -> pd.DataFrame:
     # pandas checks each cell of a column of text, so it is given only the distinct ones.
-    texts = pd.Index([mapping.value_set.id, *map(str, result.statuses.distinct)]).array
+    texts = pd.array([mapping.value_set.id, *map(str, result.statuses.distinct)], _TEXT)
     codes = result.statuses.codes
     columns = {
         "mapped_utility": result.utility,

@@ -251,7 +251,7 @@ def _assign_as_typed(statuses: Statuses, at: np.ndarray, status: Status, typed: 
 
 def read_frame(forms: Mapping[str, Form], frame: pd.DataFrame, options: ReadOptions) -> Answers:
     reader = Reader(forms, frame.columns.tolist(), options)
-    if "version" not in options.confirm:
-        origin = origin_of(frame)
+    origin = origin_of(frame)
+    if (origin.captions or origin.sheet) and "version" not in options.confirm:
         refuse_other_caption(reader.instrument, [*origin.captions, origin.sheet or ""], reader.layout.headers)
     return reader.read(partial(column_at, frame), len(frame), frame.attrs.get("decimal", "."))

@@ -59,6 +59,8 @@ def match_layout(forms: Mapping[str, Form], headers: Sequence[object], options: 
 
 @lru_cache(maxsize=64)
 def _matched(forms: tuple[Form, ...], headers: tuple[str, ...], options: ReadOptions) -> Layout:
+    if layout := _of_own_names(forms[0], headers, options):
+        return layout
     searches = searches_of(forms, headers, options)
     contenders = contenders_of(searches)
     if len(contenders) > 1:
@@ -88,6 +90,14 @@ def _matched(forms: tuple[Form, ...], headers: tuple[str, ...], options: ReadOpt
         headers=tuple(headers[at] for at in used),
         bystanders=bystanders_among(search.form, unused),
     )
+
+
+def _of_own_names(form: Form, headers: tuple[str, ...], options: ReadOptions) -> Layout | None:
+    """Headers that are the inputs' names and nothing else, as a mapping's check cases have, need no search."""
+    chooses = options.columns or options.prefer or options.order or options.inputs not in (None, form.kind)
+    if chooses or headers != tuple(entry.name for entry in form.inputs):
+        return None
+    return Layout(form, form.inputs, {it: Column(at, plain(it)) for at, it in enumerate(headers)}, headers=headers)
 
 
 def _idle(found: Found, columns: Mapping[str, Column]) -> tuple[str, ...]:

@@ -5,9 +5,9 @@ signs that are too weak to stop it.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,8 @@ REVERSED_CORRELATION = -0.3
 # standard errors from 0 by chance, and it must pass that by this many.
 CLEAR_CORRELATION, CLEAR_ERRORS = 0.3, 0.6
 # Among unrelated answers one item often runs against the rest by chance, so one of a few must clearly run with them.
-ANCHORS, ANCHOR_ERRORS = 4, 2.8
+# The second figure is enough for a doubt.
+ANCHORS, ANCHOR_ERRORS = 4, (2.8, 2)
 
 
 class Objection(NamedTuple):
@@ -47,6 +48,8 @@ class Objection(NamedTuple):
     bands: Sequence[AnswerBand] = ()
     # No coding allows them, so to declare one is only to call them typing errors.
     impossible: bool = False
+    # A weaker sign of the same, which is only told.
+    doubted: Value = False
 
 
 def objections(
@@ -56,7 +59,7 @@ def objections(
     counts = CountedSigns(xp, form, block, declared)
     yield from counts.signals()
     yield from counts.other_codings()
-    yield from counts.gaps(form.instrument.gaps)
+    yield from counts.gaps("gaps")
     yield from counts.low_scales()
     if most_rows >= FEWEST_ROWS_FOR_DIRECTION:
         directions = _Directions(xp, form, block, declared)
@@ -64,16 +67,15 @@ def objections(
         yield from directions.directions()
 
 
-def doubts(xp: Namespace, form: Form, block: Counted, declared: Value) -> Iterator[Objection]:
-    """Signs that honest tables show too. The rows are scored, and the user is told."""
-    counts = CountedSigns(xp, form, block, declared)
-    yield from counts.gaps(form.instrument.doubts)
-    for sign in counts.signals():
-        # One impossible answer in a small table may be a typing error, or all that shows of another version.
-        lone = xp.all(declared == 0, block.count(_has(sign.bands), sign.bands) == 1, block.rows > 1)
-        message = f"One row has an answer of {_spans(sign.bands)}, which may not be a typing error. {sign.message}"
-        if sign.asks_for_coding:
-            yield Objection(xp.all(lone, block.rows <= 1 / SMALLEST_SHARE), sign.topic, message)
+def doubts(
+    xp: Namespace, form: Form, block: Block, declared: Value, raised: Iterable[Objection] | None = None
+) -> Iterator[Objection]:
+    """Signs that honest tables show too, which are told and stop nothing. `raised` saves finding the objections."""
+    yield from CountedSigns(xp, form, block, declared).gaps("doubts")
+    for sign in objections(xp, form, block, declared) if raised is None else raised:
+        if sign.doubted is not False:
+            lone = f"One row has an answer of {_spans(sign.bands)}, perhaps not by a slip. " if sign.bands else ""
+            yield Objection(sign.doubted, sign.topic, lone + sign.message)
 
 
 class CountedSigns(NamedTuple):
@@ -105,7 +107,10 @@ class CountedSigns(NamedTuple):
                     highest = self.block.count("Has an answer at the top of its scale", tops)
                     common = self.xp.any(common, self._is_unopposed(count, highest))
                 in_use = self.declared == (0 if place == 1 else place)
-                yield Objection(self.xp.all(in_use, common), "coding", signal.message, place == 1, bands, True)
+                # One such answer in a small table may be all that shows of another version.
+                is_one = [count == 1, self._is_common(count, fewest=1), self.block.rows > 1]
+                lone = place == 1 and self.xp.all(in_use, *is_one)
+                yield Objection(self.xp.all(in_use, common), "coding", signal.message, place == 1, bands, True, lone)
 
     def other_codings(self) -> Iterator[Objection]:
         """Answers that only another coding allows; and where codings overlap, the lack of any that only one does."""
@@ -131,25 +136,16 @@ class CountedSigns(NamedTuple):
             message = f"{form.instrument.title} is coded in more than one way ({ways}), and these answers fit each."
             yield Objection(xp.all(undeclared, proofs[form.codings[0]] == 0, answered > 0), "coding", message, True)
 
-    def gaps(self, gaps: Sequence[Gap]) -> Iterator[Objection]:
-        given = {entry.name for entry in self.form.inputs}
-        for gap in gaps:
-            if given.issuperset(gap.never.items) and given.intersection(gap.though.items):
-                never, though = self._count(gap.never, given), self._count(gap.though, given)
-                conditions = [though >= gap.fewest * self.stricter, never <= gap.strays * though]
-                if gap.share:
-                    conditions.append(though >= gap.share * self.block.rows)
-                if gap.also:
-                    conditions.append(self._count(gap.also, given) >= gap.fewest_also * self.stricter)
-                if gap.topic == "coding":
-                    conditions.append(self.declared == 0)
-                yield Objection(self.xp.all(*conditions), gap.topic, gap.message, gap.topic == "coding")
-
-    def _count(self, answered: Answered, given: set[str]) -> Value:
-        names = tuple(name for name in answered.items if name in given)
-        bands = [AnswerBand(names, low, high) for low, high in answered.spans]
-        subject = " or ".join(names) if len(names) <= 2 else f"one of {names[0]} to {names[-1]}"
-        return self.block.count(f"Has {subject} at {_spans(bands)}", bands, checked=True)
+    def gaps(self, kind: Literal["gaps", "doubts"]) -> Iterator[Objection]:
+        for gap, tallies in _gaps_in(self.form, kind):
+            never, though, *also = (self.block.count(label, bands, checked=True) for label, bands in tallies)
+            conditions = [though >= gap.fewest * self.stricter, never <= gap.strays * though]
+            conditions += [count >= gap.fewest_also * self.stricter for count in also]
+            if gap.share:
+                conditions.append(though >= gap.share * self.block.rows)
+            if gap.topic == "coding":
+                conditions.append(self.declared == 0)
+            yield Objection(self.xp.all(*conditions), gap.topic, gap.message, gap.topic == "coding")
 
     def low_scales(self) -> Iterator[Objection]:
         """Scale scores that were stored as shares, or as the means of raw answers."""
@@ -164,7 +160,8 @@ class CountedSigns(NamedTuple):
         fewest = 1 if scales_run_both_ways(self.form) else max(FEWEST_ROWS, FEWEST_LOW_SCORES / len(scales))
         kinds = "shares (0 to 1) or raw means" if top > 1 else "shares (0 to 1)"
         message = f"No scale score is above {top}, so they look like {kinds}. Scores from 0 to {highest:g} are needed."
-        yield Objection(self.xp.all(above == 0, low >= fewest), "scale", message)
+        holds, doubted = (self.xp.all(above == 0, low >= count) for count in (fewest, 1))
+        yield Objection(holds, "scale", message, doubted=doubted)
 
 
 class _Directions(NamedTuple):
@@ -177,7 +174,7 @@ class _Directions(NamedTuple):
         """Where the instrument is known to be stored with some items turned round."""
         xp, form = self.xp, self.form
         items = _directed(form) if form.instrument.check_direction else []
-        others = [item for item in items if item not in form.recoded]
+        others = [item for item in items if item.name not in form.instrument.recoded_inputs]
         for item in form.recoded if others else []:
             holds = xp.all(self.declared == 0, self._runs_against(item, others))
             message = f"{item.name} runs against the other answers, so it looks coded the other way round."
@@ -195,7 +192,7 @@ class _Directions(NamedTuple):
                 yield Objection(holds, "direction", message)
 
     def _runs_against(self, item: Input, others: Sequence[Input]) -> Value:
-        correlation, pairs = self._agreement(item, others)
+        correlation, pairs = self._agreement(item, _weights(others))
         return self.xp.all(pairs >= FEWEST_ROWS_FOR_DIRECTION, correlation < REVERSED_CORRELATION)
 
     def directions(self) -> Iterator[Objection]:
@@ -203,25 +200,32 @@ class _Directions(NamedTuple):
         xp, items = self.xp, _directed(self.form)
         if len(items) < FEWEST_ITEMS_FOR_DIRECTION:
             return
-        halves = items[1::2], items[::2]
+        halves = _weights(items[1::2]), _weights(items[::2])
         agreements = [self._agreement(item, halves[place % 2]) for place, item in enumerate(items)]
-        anchors = [agreements[place * len(items) // ANCHORS] for place in range(ANCHORS)]
-        related = xp.any(*(value * xp.sqrt(pairs) > ANCHOR_ERRORS for value, pairs in anchors))
-        errors = round(math.sqrt(2 * math.log(len(items))) + CLEAR_ERRORS, 1)
-        for item, (value, pairs) in zip(items, agreements, strict=True):
-            against = [value < -CLEAR_CORRELATION, value * xp.sqrt(pairs) < -errors]
-            coding = f" in the coding {self.form.codings[0]}" if item in self.form.recoded else ""
+        errors = [value * xp.sqrt(pairs) for value, pairs in agreements]
+        anchors = [errors[place * len(items) // ANCHORS] for place in range(ANCHORS)]
+        related, likely_related = (xp.any(*(it > least for it in anchors)) for least in ANCHOR_ERRORS)
+        furthest = round(math.sqrt(2 * math.log(len(items))) + CLEAR_ERRORS, 1)
+        recoded = self.form.instrument.recoded_inputs
+        for item, (value, pairs), error in zip(items, agreements, errors, strict=True):
+            coding = f" in the coding {self.form.codings[0]}" if item.name in recoded else ""
             message = (
                 f"{item.name} runs against the other answers, so it looks stored reversed. "
                 f"Its {item.best}est value should be the best{coding}."
             )
-            yield Objection(xp.all(pairs >= FEWEST_ROWS_FOR_DIRECTION, *against, related), "direction", message)
+            against = error < -furthest
+            holds = xp.all(pairs >= FEWEST_ROWS_FOR_DIRECTION, value < -CLEAR_CORRELATION, against, related)
+            yield Objection(holds, "direction", message, doubted=xp.all(against, likely_related))
 
-    def _agreement(self, item: Input, others: Sequence[Input]) -> Correlation:
+    def _agreement(self, item: Input, weights: Mapping[str, float]) -> Correlation:
         """Positive where better answers to the item go with better answers to the others."""
-        weights = {it.name: _direction(it) / (it.high - it.low) for it in others}
         value, pairs = self.block.correlation(f"{item.name} with health on other items", item.name, weights)
         return Correlation(value if item.best == "high" else -value, pairs)
+
+
+def _weights(items: Sequence[Input]) -> dict[str, float]:
+    """So that each item runs as far as any other, and upwards with health."""
+    return {it.name: (-1 if it.best == "low" else 1) / (it.high - it.low) for it in items}
 
 
 @lru_cache(maxsize=256)
@@ -251,16 +255,30 @@ def _entered_bands(form: Form, coding: str, spans: tuple[tuple[str, float, float
     return _bands(entered)
 
 
+@lru_cache(maxsize=256)
+def _gaps_in(form: Form, kind: Literal["gaps", "doubts"]) -> list[tuple[Gap, list[tuple[str, list[AnswerBand]]]]]:
+    """Those that the form's inputs can show, each with a label and bands for the kinds of answer that it counts."""
+    given = {entry.name for entry in form.inputs}
+
+    def tally(answered: Answered) -> tuple[str, list[AnswerBand]]:
+        names = tuple(name for name in answered.items if name in given)
+        bands = [AnswerBand(names, low, high) for low, high in answered.spans]
+        subject = " or ".join(names) if len(names) <= 2 else f"one of {names[0]} to {names[-1]}"
+        return f"Has {subject} at {_spans(bands)}", bands
+
+    return [
+        (gap, [tally(it) for it in (gap.never, gap.though, gap.also) if it])
+        for gap in getattr(form.instrument, kind)
+        if given.issuperset(gap.never.items) and given.intersection(gap.though.items)
+    ]
+
+
 def _has(bands: Sequence[AnswerBand]) -> str:
     return f"Has an answer of {_spans(bands)}"
 
 
 def _spans(bands: Sequence[AnswerBand]) -> str:
     return " or ".join(f"{low:g}" if low == high else f"{low:g} to {high:g}" for _, low, high in bands)
-
-
-def _direction(item: Input) -> int:
-    return -1 if item.best == "low" else 1
 
 
 @lru_cache(maxsize=256)

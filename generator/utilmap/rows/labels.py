@@ -78,7 +78,8 @@ def count_people(frame: pd.DataFrame, header: str | None, options: ReadOptions) 
     headers = [str(it) for it in frame.columns.tolist()]
     cells = column_at(frame, headers.index(header) if header in headers else find_header(header, headers)).to_numpy()
     if _are_plain_numbers(cells, header, options):
-        return len(pd.unique(cells[pd.notna(cells)])) + int(pd.isna(cells).sum())
+        # No blank equals another, so each is counted.
+        return int(np.count_nonzero(np.diff(np.sort(cells)))) + bool(len(cells))
     keys = id_keys(cells[pd.notna(cells)].tolist())
     distinct = pd.unique(np.array(keys, object))
     blank = {*BLANK_WORDS, *map(str.lower, missing_codes(header, options))}.intersection(distinct)

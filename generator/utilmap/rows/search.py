@@ -79,6 +79,9 @@ class HeaderSearch:
     @cached_property
     def matches(self) -> list[Match]:
         """A column that the user named, or that has one input's very name, is no other input's."""
+        # As in a fit on plain columns: there is nothing left to look for.
+        if not self.form.instrument.id and len(self.named) == len(self.inputs):
+            return []
         found = _vocabulary(self.form, self.by_profile, self.options.order, bool(self.options.coding)).matches(
             self.headers
         )

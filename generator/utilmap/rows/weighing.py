@@ -18,13 +18,14 @@ from utilmap.tables.distinct import combined, numbered
 
 # A column with more different values does not name visits or sites.
 MOST_GROUPS = 200
-# About the chance that an honest group shows a gap with just enough rows. It falls as a power of the rows.
-CHANCE_OF_A_GAP = 0.005
+# About the most chance that an honest group shows a gap with just enough rows. It falls as a power of the rows.
+CHANCE_OF_A_GAP = 0.03
 # A mere doubt about one group needs this many times the rows that it needs in a whole table.
 STRICTER_DOUBTS = 12
+FEWEST_ROWS_FOR_DOUBT = 6
 
 
-class Grouping(NamedTuple):
+class RowGroups(NamedTuple):
     header: str
     cells: np.ndarray
     block: GroupedBlock
@@ -34,38 +35,40 @@ class Grouping(NamedTuple):
         return shown(self.cells[np.argmax(self.block.groups == np.argmax(holds))])
 
 
-def groupings_of(block: ArrayBlock, columns: Mapping[str, Any]) -> list[Grouping]:
+def groupings_of(block: ArrayBlock, columns: Mapping[str, Any]) -> list[RowGroups]:
     """`columns` have the cells of those that may part the rows, by header."""
     groupings = []
     for header, cells in columns.items():
         cells = np.asarray(cells, None if hasattr(cells, "dtype") else object)
         groups = combined(numbered(cells))
         if 0 < groups.max() < MOST_GROUPS:
-            groupings.append(Grouping(header, cells, GroupedBlock(block, groups)))
+            groupings.append(RowGroups(header, cells, GroupedBlock(block, groups)))
     return groupings
 
 
-class Weighing(NamedTuple):
-    form: Form
-    block: ArrayBlock
-    # The place of the declared coding, from 1; or 0.
-    declared: int
-    groupings: list[Grouping]
+class Weighing:
+    def __init__(self, form: Form, block: ArrayBlock, declared: int, groupings: list[RowGroups]) -> None:
+        """`declared` is the place of the declared coding, from 1; or 0."""
+        self.form, self.block, self.declared, self.groupings = form, block, declared, groupings
+        # Little can stop a lone row, and that is how each cell of a filled-down formula is called.
+        is_coded = declared or not form.instrument.coding_needs_proof
+        is_safe = block.rows == 1 and is_coded and not scales_run_both_ways(form)
+        # Too few rows for an item's direction to stop them may still put it in doubt.
+        most_rows = math.inf if block.rows >= FEWEST_ROWS_FOR_DOUBT else block.rows
+        self.raised = [] if is_safe else list(objections(Scalars(), form, block, declared, most_rows))
 
     def refuse(self, confirmed: Collection[str]) -> None:
         """Raises the first objection that stands."""
         form, block = self.form, self.block
-        # Little can stop a lone row, and that is how each cell of a filled-down formula is called.
-        is_coded = self.declared or not form.instrument.coding_needs_proof
-        if block.rows == 1 and is_coded and not scales_run_both_ways(form):
-            return
-        for objection in objections(Scalars(), form, block, self.declared, block.rows):
+        for objection in self.raised:
             if objection.holds and objection.topic not in confirmed:
                 raise DataError(objection.message, *_advice(form, block, objection))
+        if not self.groupings:
+            return
         # Many groups give many chances of a false alarm, and so each must show more.
         count = sum(len(it.block.rows) for it in self.groupings)
-        for grouping, signs in self._in_groups(1 - math.log(count or 1) / math.log(CHANCE_OF_A_GAP)):
-            for objection in [*signs.gaps(form.instrument.gaps), *signs.low_scales()]:
+        for grouping, signs in self._in_groups(1 - math.log(count) / math.log(CHANCE_OF_A_GAP)):
+            for objection in [*signs.gaps("gaps"), *signs.low_scales()]:
                 if objection.holds.any() and objection.topic not in confirmed:
                     label = grouping.label(objection.holds)
                     raise DataError(
@@ -78,16 +81,16 @@ class Weighing(NamedTuple):
 
     def doubts(self, settled: Collection[str]) -> Iterator[str]:
         """Those on other topics than the settled ones."""
-        for doubt in doubts(Scalars(), self.form, self.block, self.declared):
+        for doubt in doubts(Scalars(), self.form, self.block, self.declared, self.raised):
             if doubt.holds and doubt.topic not in settled:
                 yield doubt.message
                 settled = [*settled, doubt.topic]
         for grouping, signs in self._in_groups(STRICTER_DOUBTS):
-            for doubt in signs.gaps(self.form.instrument.doubts):
+            for doubt in signs.gaps("doubts"):
                 if doubt.holds.any() and doubt.topic not in settled:
                     yield f"In the rows in which {grouping.header} is {grouping.label(doubt.holds)!r}: {doubt.message}"
 
-    def _in_groups(self, stricter: float) -> Iterator[tuple[Grouping, CountedSigns]]:
+    def _in_groups(self, stricter: float) -> Iterator[tuple[RowGroups, CountedSigns]]:
         return ((it, CountedSigns(Arrays(), self.form, it.block, self.declared, stricter)) for it in self.groupings)
 
 

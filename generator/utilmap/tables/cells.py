@@ -37,8 +37,8 @@ def parse_cell(cell: Any, decimal: str = ".") -> float:
 def parse_cells(cells: Any, decimal: str = ".") -> np.ndarray:
     """A Series, an array or a list of cells. The result may share its memory: do not write to it."""
     if _is_numeric(cells):
-        is_nullable = not isinstance(cells.dtype, np.dtype)
-        return cells.to_numpy(float, na_value=BLANK) if is_nullable else np.asarray(_values(cells), float)
+        values = cells.values if isinstance(cells, pd.Series) else cells
+        return np.asarray(values, float) if isinstance(values, np.ndarray) else values.to_numpy(float, na_value=BLANK)
     return _each(cells, lambda cell: cell if type(cell) is float else parse_cell(cell, decimal))
 
 
@@ -59,25 +59,20 @@ def _key(cell: Any, number: float) -> float | str:
     return half_width(cell).strip().lower() if isinstance(cell, str) else shown(cell).lower()
 
 
-def _values(cells: Any) -> Any:
-    """NumPy is slow to ask a Series for its array. Dates stay pandas' own, whose missing value is a blank."""
-    return cells.values if isinstance(cells, pd.Series) and cells.dtype.kind not in "mM" else cells
-
-
 def _is_numeric(cells: Any) -> bool:
     return hasattr(cells, "dtype") and cells.dtype.kind in "fiu"
 
 
 def _each(cells: Any, parse: Callable[[Any], float]) -> np.ndarray:
-    places, cells = distinct_objects(_values(cells))
+    places, cells = distinct_objects(cells)
     # Factorising mixed cells would take TRUE for 1.
     if _is_numeric(cells) or (hasattr(cells, "dtype") and pd.api.types.infer_dtype(cells) in ("string", "categorical")):
         codes, distinct = pd.factorize(cells)
         return np.array([*map(parse, distinct.tolist()), BLANK])[codes[places]]
-    known: dict[str, float] = {}
+    known: dict[str | int, float] = {}
 
     def once(cell: Any) -> float:
-        if type(cell) is not str:
+        if type(cell) is not str and type(cell) is not int:
             return parse(cell)
         if cell not in known:
             known[cell] = parse(cell)

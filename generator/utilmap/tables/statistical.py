@@ -55,8 +55,13 @@ def read_statistical(path: Path, encoding: str | None) -> pd.DataFrame:
 
 def _own_formats(about: Any) -> dict[str, str]:
     """By column, the formats that are not SAS's own, and so may be value labels."""
-    names = {column: (it or "").upper().rstrip("0123456789.") for column, it in about.original_variable_types.items()}
+    names = {column: _format_name(it or "") for column, it in about.original_variable_types.items()}
     return {column: name for column, name in names.items() if not _SAS_FORMAT.fullmatch(name)}
+
+
+def _format_name(written: str) -> str:
+    """Without its width."""
+    return written.upper().rstrip("0123456789.")
 
 
 def _catalogued(path: Path, wanted: set[str], encoding: str | None) -> dict[str, dict[Any, str]]:
@@ -68,8 +73,8 @@ def _catalogued(path: Path, wanted: set[str], encoding: str | None) -> dict[str,
             formats = pyreadstat.read_sas7bcat(str(catalogue), encoding=encoding)[1].value_labels
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError):
             continue  # a catalogue may hold other things, and a format that an input needs is asked for later
-        for name, labels in formats.items():
-            if name.upper() in wanted and found.setdefault(name.upper(), labels) != labels:
+        for name, labels in zip(map(_format_name, formats), formats.values(), strict=True):
+            if name in wanted and found.setdefault(name, labels) != labels:
                 raise DataError(f"The .sas7bcat files beside {path} disagree on the format {name}. Leave only its own.")
     return found
 

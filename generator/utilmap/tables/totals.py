@@ -52,6 +52,9 @@ def _without_footnotes(frame: pd.DataFrame) -> pd.DataFrame:
     """Last rows with only a first cell, which is a sentence or a rule and so unlike the ids above it."""
     if frame.shape[1] < 3 or column_at(frame, 0).dtype.kind != "O":
         return frame
+    # A note has only its first cell.
+    if filled(with_blanks(column_at(frame, 1).to_numpy()[-1:])):
+        return frame
     count, longest = 0, len(str(frame.iloc[0, 0]).split())
     for first, *others in rows_of(frame.iloc[max(len(frame) - _FOOT_ROWS, 1) :])[::-1]:
         is_note = is_word(first) and (len(first.split()) > longest + 1 or not any(map(str.isalnum, first)))
