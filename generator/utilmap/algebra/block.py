@@ -65,7 +65,7 @@ class ArrayBlock:
                 # Most bands hold answers that should never occur, which a column's extremes rule out at once.
                 lowest, highest = self._extremes_of(name, checked)
                 if lowest <= high and highest >= low:
-                    found |= (answers[name] >= low) & (answers[name] <= high)
+                    found |= answers[name] == low if low == high else (answers[name] >= low) & (answers[name] <= high)
         self._hits[key] = found
         return found
 

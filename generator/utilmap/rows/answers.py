@@ -19,9 +19,9 @@ from utilmap.messages import Setting
 from utilmap.rows.bystanders import refuse_ticks, too_old
 from utilmap.rows.checks import RowCheck, checked_answer, row_checks
 from utilmap.rows.columns import Layout, match_layout, positional_layout
-from utilmap.rows.doubts import refuse_other_caption
 from utilmap.rows.evidence import check_sex_codes
 from utilmap.rows.options import ReadOptions
+from utilmap.rows.refusals import refuse_other_caption
 from utilmap.rows.status import Status, Statuses
 from utilmap.rows.weighing import Weighing, groupings_of
 from utilmap.rows.words import Worded, key_words, marks_in, read_percentages, refuse_lost_labels, refuse_unknown_words

@@ -38,6 +38,11 @@ class ColumnSet:
         return self.before + self.after
 
     @property
+    def is_run(self) -> bool:
+        """Whether it has too many columns to be a coincidence."""
+        return len(self.matches) >= FEWEST_COLUMNS
+
+    @property
     def is_visit(self) -> bool:
         return is_visit(_FILLERS.sub("", self.affix))
 
@@ -55,24 +60,21 @@ class ColumnSet:
         """The other questionnaire that its headers name, if they do."""
         if self.all and all(it.foreign for it in self.all):
             return self.all[0].foreign
-        if self.affix and self._generic and not self._prefixed:
+        if self.affix and self._is_anyones:
             ids = built_in.paths("instruments")
             return next((it for it in ids if _stem(it) in self.affix), "")
         return ""
 
     @property
-    def _generic(self) -> bool:
-        return all(it.generic for it in self.all)
-
-    @property
-    def _prefixed(self) -> bool:
-        return all(it.prefixed for it in self.all)
+    def _is_anyones(self) -> bool:
+        """Whether its headers, such as x_q1, have only numbers for names, and do not name the questionnaire."""
+        return all(it.generic for it in self.all) and not all(it.prefixed for it in self.all)
 
     @property
     def certainty(self) -> int:
         """2 if its headers show it to be this questionnaire; 1 if they could be any, as in x_q1; 0 if they are only
         numbers behind unknown text, as in ghq1."""
-        if not self._generic or self._prefixed or self.is_visit or not _FILLERS.sub("", self.affix):
+        if not self._is_anyones or self.is_visit or not _FILLERS.sub("", self.affix):
             return 2
         return int(all(it.whole_words and it.core[0].isalpha() for it in self.all))
 
@@ -85,8 +87,7 @@ class ColumnSet:
 
     def without_repeats(self, taken: Collection[int]) -> "ColumnSet":
         """Where an input has several columns, less those that are another set's."""
-        kept = {name: [it for it in matches if it.position not in taken] for name, matches in self.matches.items()}
-        return replace(self, matches={name: kept[name] or matches for name, matches in self.matches.items()})
+        return replace(self, matches=self.matches | self.without(taken).matches)
 
 
 def _stem(id_: str) -> str:
@@ -108,7 +109,7 @@ def column_sets(matches: Sequence[Match], needed: Collection[str], named: Collec
         is_new = all(each.positions != other.positions for other in found)
         if each.all and is_new and each.covers(needed, named) >= SMALLEST_SHARE:
             found.append(each)
-            if len(each.matches) >= FEWEST_COLUMNS or not each.affix:
+            if each.is_run or not each.affix:
                 taken |= {matches[0].position for matches in each.matches.values() if len(matches) == 1}
     # mo_b spells mob, and so is also a second mobility among the plain names.
     found = [each.without_repeats(taken) for each in found]

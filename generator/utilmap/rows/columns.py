@@ -11,19 +11,11 @@ from utilmap.instruments.inputs import Input
 from utilmap.instruments.instrument import Instrument
 from utilmap.messages import Setting, either
 from utilmap.rows.bystanders import Bystanders, bystanders_among
-from utilmap.rows.column_sets import FEWEST_COLUMNS, exact_columns
-from utilmap.rows.doubts import absence, nearest, refuse_unread, rivalry
+from utilmap.rows.column_sets import exact_columns
 from utilmap.rows.headers import Match, spelling, vocabulary
 from utilmap.rows.options import ReadOptions
-from utilmap.rows.search import (
-    Column,
-    Found,
-    HeaderSearch,
-    candidates_of,
-    contenders_of,
-    order_of,
-    searches_of,
-)
+from utilmap.rows.refusals import absence, nearest, refuse_unread, rivalry
+from utilmap.rows.search import Column, Found, HeaderSearch, candidates_of, contenders_of, order_of, searches_of
 from utilmap.tables.names import plain
 
 
@@ -79,7 +71,7 @@ def _matched(forms: tuple[Form, ...], headers: tuple[str, ...], options: ReadOpt
     unused = {at: header for at, header in enumerate(headers) if at not in used and at not in search.in_sets}
     if "columns" not in options.confirm:
         refuse_unread(found, columns, unused)
-    others = [it for it in search.sets if len(it.matches) >= FEWEST_COLUMNS or it.is_visit or not it.affix]
+    others = [it for it in search.sets if it.is_run or it.is_visit or not it.affix]
     return Layout(
         search.form,
         search.inputs,

@@ -15,7 +15,7 @@ from utilmap.errors import DataError
 from utilmap.rows.options import ReadOptions
 from utilmap.tables.cells import BLANK, BLANK_WORDS, parse_cell, parse_codes
 from utilmap.tables.distinct import column_at
-from utilmap.tables.names import find_header, id_key, id_keys, plain
+from utilmap.tables.names import find_header, id_key, id_keys, label_text, plain
 
 BLANK_LABEL = "(blank)"
 
@@ -36,7 +36,7 @@ def numbers_in(
 ) -> np.ndarray:
     """NaN where missing, and infinite where unreadable. A code for every column counts unless it is `possible`."""
     codes = {code: BLANK for name, code in options.missing if not name and not possible(parse_cell(code))}
-    cells = frame.iloc[:, find_header(header, list(frame.columns))]
+    cells = _named(frame, header)
     return parse_codes(cells, frame.attrs.get("decimal", "."), codes | missing_codes(header, options), or_numbers=True)
 
 
@@ -44,10 +44,10 @@ def people_in(frame: pd.DataFrame, header: str | None, options: ReadOptions) -> 
     """A number from 0 for each row's person; -1 where the id is missing. With no id, each row is a person."""
     if header is None:
         return np.arange(len(frame))
-    cells = column_at(frame, find_header(header, frame.columns.tolist()))
+    cells = _named(frame, header)
     if _are_plain_numbers(cells, header, options):
         return pd.factorize(cells)[0]
-    codes, distinct = _distinct(frame, header)
+    codes, distinct = _distinct(cells)
     missing = np.isnan(parse_codes(distinct, ".", missing_codes(header, options), or_numbers=True))
     keys = np.array(id_keys(distinct), object)
     _refuse_padded_twins(header, keys[~missing])
@@ -79,7 +79,8 @@ def count_people(frame: pd.DataFrame, header: str | None, options: ReadOptions) 
     cells = column_at(frame, headers.index(header) if header in headers else find_header(header, headers)).to_numpy()
     if _are_plain_numbers(cells, header, options):
         # No blank equals another, so each is counted.
-        return int(np.count_nonzero(np.diff(np.sort(cells)))) + bool(len(cells))
+        ordered = np.sort(cells)
+        return len(cells) - int(np.count_nonzero(ordered[1:] == ordered[:-1]))
     keys = id_keys(cells[pd.notna(cells)].tolist())
     distinct = pd.unique(np.array(keys, object))
     blank = {*BLANK_WORDS, *map(str.lower, missing_codes(header, options))}.intersection(distinct)
@@ -88,11 +89,11 @@ def count_people(frame: pd.DataFrame, header: str | None, options: ReadOptions) 
 
 def groups_in(frame: pd.DataFrame, header: str, options: ReadOptions) -> Groups:
     """Numbers sort first, and blanks last."""
-    codes, distinct = _distinct(frame, header)
+    codes, distinct = _distinct(_named(frame, header))
     # NA may name a group, such as a region.
     meanings = {"na": 0.0} | missing_codes(header, options)
     missing = np.isnan(parse_codes(distinct, ".", meanings, or_numbers=True))
-    texts = [BLANK_LABEL if gone else _text(cell) for cell, gone in zip(distinct, missing, strict=True)]
+    texts = [BLANK_LABEL if gone else label_text(cell) for cell, gone in zip(distinct, missing, strict=True)]
     first_spelling = {_group_key(text): text for text in reversed(texts)}
     ordered = sorted(first_spelling, key=_in_order)
     places = {key: place for place, key in enumerate(ordered)}
@@ -106,13 +107,13 @@ def _group_key(label: str) -> str:
     return id_key(label).removesuffix(".")
 
 
-def _distinct(frame: pd.DataFrame, header: str) -> tuple[np.ndarray, list[object]]:
-    codes, distinct = pd.factorize(frame.iloc[:, find_header(header, list(frame.columns))], use_na_sentinel=False)
+def _named(frame: pd.DataFrame, header: str) -> pd.Series:
+    return column_at(frame, find_header(header, frame.columns.tolist()))
+
+
+def _distinct(cells: pd.Series) -> tuple[np.ndarray, list[object]]:
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     return codes, distinct.tolist()
-
-
-def _text(cell: object) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
 
 
 def _in_order(label: str) -> tuple[bool, float, str]:

@@ -1,7 +1,8 @@
 """What was read, and how: the same short report on every route. It quotes no answer or id, and so can be shared."""
 
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 
@@ -10,9 +11,9 @@ import pandas as pd
 
 from utilmap.rows.answers import Answers
 from utilmap.rows.bystanders import doubt_about_ages
-from utilmap.rows.doubts import names_version
 from utilmap.rows.labels import count_people
 from utilmap.rows.options import ReadOptions
+from utilmap.rows.refusals import names_version
 from utilmap.tables.ids import id_column
 from utilmap.tables.origin import Origin, origin_of
 
@@ -104,7 +105,8 @@ def reading_report(
     for rows, reason in origin.set_aside:
         set_aside[reason] = set_aside.get(reason, 0) + rows
     id_header = id_header or id_column(table)
-    report = ReadingReport(
+    report_of = partial(
+        ReadingReport,
         file=origin.file and PurePath(origin.file).name,
         sheet=origin.sheet,
         header_row=origin.header_row,
@@ -117,10 +119,9 @@ def reading_report(
         confirmed=list(options.confirm),
     )
     if answers is None:
-        return report
+        return report_of()
     layout, form, headers = answers.layout, answers.form, table.columns.tolist()
-    return replace(
-        report,
+    return report_of(
         inputs=form.kind,
         columns={name: str(headers[column.position]) for name, column in layout.columns.items()},
         absent=list(layout.absent),

@@ -132,21 +132,17 @@ class HeaderSearch:
     @cached_property
     def in_sets(self) -> set[int]:
         """The positions of columns that are the questionnaire's, at some visit."""
-        return {at for each in self.sets if len(each.matches) >= FEWEST_COLUMNS for at in each.positions}
+        return {at for each in self.sets if each.is_run for at in each.positions}
 
     def likely_sets(self) -> list[ColumnSet]:
         """Those that can be taken without being asked for."""
-        sets = [it for it in self.sets if len(it.matches) >= FEWEST_COLUMNS or it.is_visit or self._is_plain(it)]
+        sets = [it for it in self.sets if it.is_run or it.is_visit or all(match.exact for match in it.all)]
         sets = [it for it in sets if not it.foreign and not it.is_change]
         certainty = max([1, *(it.certainty for it in sets if it.covers([n.name for n in self.needed]) == 1)])
         # Beside headers that name the questionnaire, x_q1 is another's. Beside a bare q1, it may be a second visit.
         if not any(match.prefixed for it in sets for match in it.all):
             certainty = 1
         return [it for it in sets if it.certainty >= certainty]
-
-    @staticmethod
-    def _is_plain(each: ColumnSet) -> bool:
-        return all(it.exact for it in each.all)
 
     def outside_sets(self, name: str, chosen: ColumnSet) -> list[Match]:
         """For an input such as age: the column that shares the set's prefix and suffix, or else the plain one."""

@@ -48,10 +48,15 @@ def distinct_objects(cells: Any) -> tuple[np.ndarray | slice, Any]:
         return slice(None), cells
     cells = np.asarray(cells)
     # The bytes of an array of objects are their addresses, which are quicker to compare than their text.
-    places, addresses = pd.factorize(np.frombuffer(cells.tobytes(), np.intp), size_hint=_FEW_CELLS)
-    examples = np.zeros(len(addresses), int)
-    examples[places] = np.arange(len(places))
-    return places, cells[examples]
+    places = pd.factorize(np.frombuffer(cells.tobytes(), np.intp), size_hint=_FEW_CELLS)[0]
+    return places, cells[a_row_of_each(places)]
+
+
+def a_row_of_each(numbers: np.ndarray) -> np.ndarray:
+    """For each number from 0, the position of one that has it."""
+    rows = np.zeros(numbers.max() + 1, int)
+    rows[numbers] = np.arange(len(numbers))
+    return rows
 
 
 def _factorized(cells: Any) -> tuple[np.ndarray, Any]:

@@ -10,10 +10,10 @@ import pandas as pd
 from utilmap.errors import DataError
 from utilmap.messages import Part, Setting
 from utilmap.tables.cells import shown
-from utilmap.tables.distinct import cells_at, combined, each_distinct, first_filled, numbered
+from utilmap.tables.distinct import a_row_of_each, cells_at, combined, each_distinct, first_filled, numbered
 from utilmap.tables.exports import Uses
 from utilmap.tables.ids import id_positions
-from utilmap.tables.names import find_header, plain
+from utilmap.tables.names import find_header, label_text, plain
 from utilmap.tables.origin import SetAside, called, noted
 
 _VISIT = re.compile(r"visit|event|wave|timepoint|time$|period|cycle|week|month|year$|occasion|followup|phase|round$")
@@ -150,7 +150,7 @@ def from_long(frame: pd.DataFrame, item: str, answer: str, uses: Uses | None) ->
             Setting("long"), " names two columns, of the items and of the answers, and needs a third: the id."
         )
     items = cells_at(frame, item_at)
-    items = each_distinct(items, lambda cell: getattr(cell, "label", None) or _item_name(cell))
+    items = each_distinct(items, lambda cell: getattr(cell, "label", None) or label_text(cell))
     codes = numbered(items)
     used = used_rows(items, codes, uses)
     rows = ItemRows(frame, _person(frame, others))
@@ -184,15 +184,9 @@ def from_long(frame: pd.DataFrame, item: str, answer: str, uses: Uses | None) ->
     return noted(table, layout="a row an item")
 
 
-def _item_name(cell: object) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
-
-
 def wanted_rows(cells: np.ndarray, numbers: np.ndarray, wanted: Uses | None) -> np.ndarray:
     """The rows whose text is wanted. `numbers` are the cells as `numbered` gives them."""
-    examples = np.zeros(numbers.max() + 1, int)
-    examples[numbers] = np.arange(len(numbers))
-    verdicts = [wanted is not None and wanted(str(cell).strip()) for cell in cells[examples[1:]]]
+    verdicts = [wanted is not None and wanted(str(cell).strip()) for cell in cells[a_row_of_each(numbers)[1:]]]
     return np.array([False, *verdicts], bool)[numbers]
 
 

@@ -72,10 +72,14 @@ def id_header(headers: Sequence[object]) -> str | None:
     return next((by_name[name] for name in ID_HEADERS if name in by_name), None)
 
 
+def label_text(cell: object) -> str:
+    """A cell that names something: 2.0 is 2, and padding is no part of it."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
+
+
 def id_key(cell: object) -> str:
     """Ids are text, so 007 is not 7. Neither padding nor case makes a new person."""
-    text = str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
-    return unicodedata.normalize("NFKC", text).strip().casefold()
+    return unicodedata.normalize("NFKC", label_text(cell)).strip().casefold()
 
 
 def id_keys(cells: list[Any]) -> list[str]:

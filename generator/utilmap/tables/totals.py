@@ -81,7 +81,7 @@ class _SummaryRows:
         self._work_out(self._take_labelled(unnamed), unnamed)
 
     def _without_id(self) -> np.ndarray:
-        return np.flatnonzero([] if self.id_at is None else _is_blank(np.asarray(self.frame.iloc[:, self.id_at])))
+        return np.flatnonzero([] if self.id_at is None else with_blanks(cells_at(self.frame, self.id_at)) == "")
 
     def _take_labelled(self, unnamed: np.ndarray) -> dict[int, str]:
         """Takes the rows whose label leaves no doubt, and gives those whose label may be a name or a category."""
@@ -110,8 +110,9 @@ class _SummaryRows:
         found, foot = self.found, max(len(self.frame) - _FOOT_ROWS, 1)
         suspects = [*doubtful, *unnamed.tolist()]
         rows = sorted({*(suspects if len(suspects) <= _MOST_WORKED_OUT else []), *range(foot, len(self.frame))})
-        labels = {}
-        for row, cells in zip(rows, rows_of(self.frame.iloc[rows]), strict=True):
+        # Usually they are only the foot, and a slice is far quicker to take.
+        taken, labels = self.frame.iloc[foot:] if rows[0] == foot else self.frame.iloc[rows], {}
+        for row, cells in zip(rows, rows_of(taken), strict=True):
             if row in found or (self.id_at is not None and row not in doubtful and self._is_an_id(cells[self.id_at])):
                 continue
             label = next(filter(_STATISTIC.fullmatch, filled(cells[:_LABEL_COLUMNS])), "")
@@ -211,14 +212,6 @@ def _is_subtotal(label: str, above: object) -> bool:
     """Excel's Subtotal writes "Placebo Average" under the rows of Placebo."""
     group, _, statistic = label.rpartition(" ")
     return group == str(above).strip() and bool(_STATISTIC.fullmatch(statistic))
-
-
-def _is_blank(cells: np.ndarray) -> np.ndarray:
-    if cells.dtype != object:
-        return pd.isna(cells)
-    if pd.api.types.infer_dtype(cells, skipna=False) == "string":
-        return cells == ""
-    return with_blanks(cells) == ""
 
 
 def _summaries(cells: np.ndarray, rows: np.ndarray) -> dict[int, str]:

@@ -11,22 +11,10 @@ from utilmap.instruments.inputs import Input
 from utilmap.instruments.instrument import Instrument
 from utilmap.messages import Part, Setting, either
 from utilmap.rows.bystanders import unread_column
-from utilmap.rows.column_sets import (
-    FEWEST_COLUMNS,
-    ColumnSet,
-    choosing_texts,
-    exact_columns,
-)
+from utilmap.rows.column_sets import ColumnSet, choosing_texts, exact_columns
 from utilmap.rows.headers import Match, spelling
 from utilmap.rows.options import ReadOptions
-from utilmap.rows.search import (
-    Column,
-    Found,
-    HeaderSearch,
-    item_forms,
-    order_of,
-    visits_in,
-)
+from utilmap.rows.search import Column, Found, HeaderSearch, item_forms, order_of, visits_in
 from utilmap.tables.cells import shown
 from utilmap.tables.names import near_misses, plain
 
@@ -181,7 +169,7 @@ def absence(found: Found, absent: Sequence[Input], searches: Sequence[HeaderSear
 def _other_columns(searches: Sequence[HeaderSearch]) -> list[Part]:
     """What the table has in place of the questionnaire, if that can be told."""
     headers, own = searches[0].headers, searches[0].form.instrument
-    for each in (it for search in searches for it in search.sets if len(it.matches) >= FEWEST_COLUMNS):
+    for each in (it for search in searches for it in search.sets if it.is_run):
         if not each.foreign:
             parts: list[Part] = [f" If {headers[each.all[0].position]!r} and those like it are {own.title}, give "]
             return [*parts, Setting("prefer", each.affix), "."]
