@@ -78,7 +78,7 @@ def test_products_of_terms_are_the_same_from_a_table_afresh_and_from_sparse_leve
     levels = (random.integers(6, size=(5, 1, rows)) == np.arange(1, 6)[:, None]).reshape(-1, rows)
     raw = RawTerms(random.normal(size=(27, 27)), np.vstack([np.ones(rows), levels, random.normal(size=rows)]))
     terms, weights, factors = raw.change @ raw.terms, random.random(rows), random.normal(size=(2, 3, rows))
-    expected = ((factors[..., None, :] * weights * terms) @ terms.T).reshape(2, 3, -1)
+    expected = ((factors[..., None, :] * weights * terms) @ terms.T).reshape(6, -1)
     for products in (dense_products(terms, terms, weights), raw.products(weights)):
         np.testing.assert_allclose(products(factors), expected, atol=1e-8)
 

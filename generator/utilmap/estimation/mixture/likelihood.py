@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import lru_cache
-from itertools import combinations_with_replacement, product
+from functools import cache, lru_cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -107,8 +107,8 @@ class Mixture(ABC):
     def _derivatives(self, posterior: np.ndarray, prior: np.ndarray, slopes: Slopes) -> tuple[np.ndarray, np.ndarray]:
         """A row's Hessian is the posterior mean of each component's second derivatives, less its score squared."""
         products, patterns = self.rows.products, self.rows.membership_patterns
-        m, s, mm, ms, ss = (np.multiply(slope, posterior, out=slope) for slope in slopes)
-        posterior, prior = posterior[:-1], prior[:-1]
+        m, s, mm, ms, ss = (np.multiply(slope, posterior, out=slope).swapaxes(0, -2) for slope in slopes)
+        posterior, prior = posterior[:-1].swapaxes(0, -2), prior[:-1].swapaxes(0, -2)
         # In the order of _places.
         sums = [
             products["mean", "constant"](m),
@@ -122,8 +122,7 @@ class Mixture(ABC):
             _block(products["membership", "membership"], posterior, posterior, posterior)
             - _block(patterns.products["membership", "membership"], prior, prior, prior),
         ]
-        lines = posterior.shape[1:-1]
-        flat = np.concatenate([part.swapaxes(0, -2).reshape(*lines, -1) for part in sums], axis=-1, dtype=float)
+        flat = np.concatenate([part.reshape(*m.shape[:-2], -1) for part in sums], axis=-1, dtype=float)
         of_gradient, of_hessian = _places(self.components, self.terms, self.shares)
         return flat.take(of_gradient, axis=-1), -flat.take(of_hessian, axis=-1)
 
@@ -131,17 +130,25 @@ class Mixture(ABC):
 def _block(products: Products, left: np.ndarray, right: np.ndarray, own: np.ndarray) -> np.ndarray:
     """Part of the information: for each pair of components, left times right, less `own` where they are one.
 
-    Where left is right, each pair is taken once.
+    Components are on the last axis but one. Where left is right, each pair is taken once.
     """
-    firsts = range(len(left)) if left is right else [0] * len(left)
-    factors = np.empty((sum(len(right) - first for first in firsts), *left.shape[1:]), left.dtype)
-    at = 0
-    for component, first in enumerate(firsts):
-        pairs = np.multiply(left[component], right[first:], out=factors[at : at + len(right) - first])
-        if component < len(right):
-            pairs[component - first] -= own[component]
-        at += len(pairs)
-    return products(factors)
+    count, across = min(left.shape[-2], right.shape[-2]), right.shape[-2]
+    if left is right and count > 1:
+        firsts, seconds = _pairs(count)
+        pairs = left.take(firsts, axis=-2)
+        pairs *= right.take(seconds, axis=-2)
+        pairs[..., :count, :] -= own
+    else:
+        pairs = np.multiply(left[..., None, :], right[..., None, :, :], order="C")
+        pairs = pairs.reshape(*left.shape[:-2], -1, left.shape[-1])
+        pairs[..., : count * (across + 1) : across + 1, :] -= own[..., :count, :]
+    return products(pairs)
+
+
+@cache
+def _pairs(count: int) -> np.ndarray:
+    """Two lines that pair each component with itself, and then with each later one."""
+    return np.hstack([np.diag_indices(count), np.triu_indices(count, 1)])
 
 
 @lru_cache(maxsize=16)
@@ -154,7 +161,7 @@ def _places(components: int, terms: int, shares: int) -> tuple[np.ndarray, np.nd
     hessian, at = np.empty((len(gradient), len(gradient)), dtype=np.intp), len(gradient)
     blocks = [(mean, mean), (mean, scale), (scale, scale), (mean, membership), (membership, scale), (membership,) * 2]
     for left, right in blocks:
-        for down, across in combinations_with_replacement(left, 2) if left is right else product(left, right):
+        for down, across in left[_pairs(len(left)).T] if left is right else product(left, right):
             places = at + np.arange(down.size * across.size).reshape(down.size, across.size)
             hessian[np.ix_(across, down)], at = places.T, at + places.size
             hessian[np.ix_(down, across)] = places

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 Products = Callable[[np.ndarray], np.ndarray]
-"""Factors, with rows on the last axis -> the sum over the rows of factor x left term x right term, flattened."""
+"""Factors, with rows on the last axis -> a line for each: the sums over the rows of it x left term x right term."""
 
 _MOST_TABLED = 2**21
 _MOST_SPARSE = 2**23
@@ -26,20 +26,19 @@ def dense_products(left: np.ndarray, right: np.ndarray, weights: np.ndarray) -> 
         for first in range(0, rows, step):
             some = np.s_[..., first : first + step]
             sums += left[some] @ (lines[some] * weighted[some]).reshape(-1, left[some].shape[1]).T
-        return sums.reshape(len(left), len(lines), len(right)).swapaxes(0, 1).reshape(*factors.shape[:-1], size)
+        return sums.reshape(len(left), len(lines), len(right)).swapaxes(0, 1).reshape(-1, size)
 
     if size * rows > _MOST_TABLED * (2 if left is right else 1):
         return afresh
     if left is right and len(left) > 4:
         down, across, places = _pairs(len(left))
         half = (left[down] * weighted[across]).T
-        return lambda factors: (
-            (factors.reshape(-1, rows) @ half).take(places, axis=1).reshape(*factors.shape[:-1], size)
-        )
+        return lambda factors: factors.reshape(-1, rows).dot(half).take(places, axis=1)
     table = (left[:, None] * weighted).reshape(size, rows).T
-    return lambda factors: (factors.reshape(-1, rows) @ table).reshape(*factors.shape[:-1], size)
+    return lambda factors: factors.reshape(-1, rows).dot(table)
 
 
+@lru_cache(maxsize=16)
 def _pairs(terms: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each pair of terms once, and the pair at each place of their flattened square."""
     down, across = np.triu_indices(terms)
@@ -57,7 +56,7 @@ class RawTerms:
 
     @cached_property
     def _table(self) -> Any:
-        """The products that are not 0, pairs by rows; None if too few are 0 for that to pay."""
+        """Each row's products that are not 0, each pair once and the squares halved. None unless most are 0."""
         count, rows = self.terms.shape
         used = np.count_nonzero(self.terms, axis=0)
         if count < 20 or used.mean() > 0.4 * count or used.max() ** 2 * rows > 2 * _MOST_SPARSE:
@@ -67,6 +66,7 @@ class RawTerms:
         which = np.argsort(self.terms.T == 0, axis=1, kind="stable")[:, : used.max()].astype(np.int32)
         values, (down, across, _) = np.take_along_axis(self.terms.T, which, axis=1), _pairs(used.max())
         products = values.take(down, axis=1) * values.take(across, axis=1)
+        products[:, down == across] /= 2
         places = (which * count).take(down, axis=1) + which.take(across, axis=1)
         starts = np.arange(rows + 1, dtype=np.int32) * len(down)
         table = csc_array((products.ravel(), places.ravel(), starts), shape=(count * count, rows))
@@ -78,8 +78,9 @@ class RawTerms:
         table, count = self._table, len(self.terms)
 
         def summed(factors: np.ndarray) -> np.ndarray:
-            halves = (table @ (factors.reshape(-1, len(weights)) * weights).T).T.reshape(-1, count, count)
-            raw = halves + np.triu(halves, 1).swapaxes(1, 2)
-            return (self.change @ raw @ self.change.T).reshape(*factors.shape[:-1], -1)
+            change = self.change.astype(factors.dtype)
+            sums = table @ (factors.reshape(-1, len(weights)) * weights).T
+            halves = change @ sums.T.astype(factors.dtype, order="C").reshape(-1, count, count) @ change.T
+            return (halves + halves.swapaxes(1, 2)).reshape(-1, count * count)
 
         return None if table is None else summed

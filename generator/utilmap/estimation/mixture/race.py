@@ -80,19 +80,21 @@ class Race:
                 found.append(ascent)
         return found
 
-    def climb(self, starts: Iterable[np.ndarray], independent: bool = True, patient: bool = False) -> bool:
-        """Whether these starts led to a better regular maximum than any before.
+    def climb(
+        self, starts: Iterable[np.ndarray] = (), changes: Iterable[np.ndarray] = (), patient: bool = False
+    ) -> bool:
+        """Whether independent `starts`, or `changes` to a known maximum, led to a better regular one than any before.
 
         A climb that is too far behind the leader, and too slow, waits unless it is `patient`. It goes on if the leader
         is discarded.
         """
-        before = self.height
+        before, starts = self.height, list(starts)
         with np.errstate(all="ignore"):
-            for value, derivatives, start in self._evaluated(list(starts)):
+            for number, (value, derivatives, start) in enumerate(self._evaluated([*starts, *changes])):
                 self.tried += 1
                 if np.isfinite(value):
                     ascent = Ascent(self.rough, start, value, *derivatives(), damping=_FIRST_DAMPING)
-                    self._climbing.append(_Climb(ascent, independent, patient, [value]))
+                    self._climbing.append(_Climb(ascent, number < len(starts), patient, [value]))
                 else:
                     self.discarded[UNFINISHED] += 1
             while self._step() or self._finish_leader():
@@ -138,7 +140,10 @@ class Race:
             return False
         rough = leader.ascent.value
         if self.exact:
-            leader.ascent = Ascent.begin(self.mixture, leader.ascent.parameters).advance(50)
+            nearer = leader.ascent.propose(0) if leader.ascent.converged else None
+            leader.ascent = Ascent.begin(self.mixture, leader.ascent.parameters if nearer is None else nearer).advance(
+                50
+            )
             self.steps += leader.ascent.iterations + 1
         if fault := self._fault(leader.ascent):
             for twin in [it for it in self._finished if it is leader or abs(it.ascent.value - rough) < _ROUGH]:

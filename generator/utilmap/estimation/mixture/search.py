@@ -1,6 +1,6 @@
 """The search for a mixture's best regular maximum: which starts are made, and when to stop. It takes no seed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, count, islice
 
@@ -44,17 +44,22 @@ class Search(Race):
             self.climb([self._splits.split("outcome")])
         elif starts is not None:
             self.climb(islice(chain(self._first_starts(), self._second_starts()), max(starts - self.tried, 0)))
-            if self.best and self.tried < starts:
-                self.climb(reshaped(self.rough, self.best.parameters)[: starts - self.tried], independent=False)
+            if self.tried < starts:
+                self.climb(changes=self._reshaped()[: starts - self.tried])
             random = np.random.default_rng(seed)
             while self.tried < starts:
                 self.climb(self._splits.at_random(random) for _ in range(min(_ROUND, starts - self.tried)))
-                self.climb(islice(self._moves(random), min(_ROUND, starts - self.tried)), independent=False)
+                self.climb(changes=islice(self._moves(random), min(_ROUND, starts - self.tried)))
         else:
             enough = max(_THINNED_ROWS, 25 * self.mixture.size)
             if len(self.mixture.rows.weights) < 1.5 * enough or not self._scout(enough):
                 self._explore(scatter=bool(rare_levels))
             self._sweep(rare_levels)
+
+    @property
+    def _rugged(self) -> bool:
+        """Whether even two components are apt to have several maxima."""
+        return self.mixture.terms > _FEW_TERMS or not self.mixture.at_ceiling.any()
 
     @cached_property
     def _splits(self) -> Splits:
@@ -84,7 +89,7 @@ class Search(Race):
         if self.mixture.components == 2:
             yield additions.divided(0, "outcome", 0.4)
             yield additions.for_misfits(0.05)
-            yield splits.split("outcome", -1.6)
+            yield additions.divided(0, "outcome", 0.7)
             return
         yield from additions.through_ceiling(1.2, 0.5)
         # Dividing the widest component is the least apt to end in a spike.
@@ -130,37 +135,45 @@ class Search(Race):
         step = len(self.mixture.rows.weights) * (self.mixture.size + 100) ** 2
         return max(int(np.ceil((self._work * (1 if self.best else 2) / step - self.steps) / _USUAL_STEPS)), 0)
 
-    def _try(self, starts: Iterator[np.ndarray], independent: bool = True, patient: bool = False) -> bool:
+    def _try(
+        self, starts: Iterable[np.ndarray] = (), changes: Iterable[np.ndarray] = (), patient: bool = False
+    ) -> bool:
         """As many of these as the limit on work allows. True if the best improved."""
-        before = self.height
-        while some := list(islice(starts, (self._affordable + 1) // 2)):
-            self.climb(some, independent, patient)
+        before, starts, changes = self.height, iter(starts), iter(changes)
+        while room := (self._affordable + 1) // 2:
+            some = list(islice(starts, room))
+            changed = list(islice(changes, room - len(some)))
+            if not some and not changed:
+                break
+            self.climb(some, changed, patient)
         return self.height > before
 
     def _explore(self, scatter: bool) -> None:
         """Planned starts until several agree, and changes to the best until none is better."""
         components = self.mixture.components
-        self._try(self._first_starts(), patient=components == 2)
-        if components == 2 and self.unanimous:
+        self._try(self._first_starts(), patient=components == 2 and self._rugged)
+        if components == 2 and (self.unanimous if self._rugged else self.agreeing > 1):
             return
-        if self.agreeing < _CONFIRMATIONS or not self.mixture.at_ceiling.any():
-            self._try(self._second_starts())
-        self._reshape()
+        sure = self.agreeing >= _CONFIRMATIONS and self.mixture.at_ceiling.any()
+        if self._try(() if sure else self._second_starts(), self._reshaped()):
+            self._reshape()
         # The same scattered starts serve every fit, so that the result depends on the data alone.
         random = np.random.default_rng(0)
         for _ in range(3 * components):
             if self.best and (self.agreeing >= 2 or not (scatter or components > 3)):
                 return
             moves = chain([self._splits.at_random(random)], islice(self._moves(random), _ROUND))
-            if self._try(moves, independent=False):
+            if self._try(changes=moves):
                 self._reshape()
             elif self.best:
                 return
 
+    def _reshaped(self) -> list[np.ndarray]:
+        return reshaped(self.rough, self.best.parameters) if self.best else []
+
     def _reshape(self) -> None:
-        while self.best and self._affordable:
-            if not self._try(iter(reshaped(self.rough, self.best.parameters)), independent=False):
-                return
+        while self._try(changes=self._reshaped()):
+            pass
 
     def _scout(self, rows: int) -> bool:
         """Explore a part of a large sample, and climb on the whole from its best. True if that settles it."""
@@ -174,11 +187,11 @@ class Search(Race):
         if self.mixture.terms > _FEW_TERMS and not self.mixture.at_ceiling.any():
             # So many coefficients fit the part by chance. Who belongs where carries over better than they do.
             found = [from_posterior(self.rough, 0.98 * self.rough.posterior(start) + 0.005) for start in found[:3]]
-        self._try(iter(found[:3]))
+        self._try(found[:3])
         return self.best is not None and (scout.agreeing > 1 or self._affordable < _ROUND)
 
     def _sweep(self, rare_levels: Sequence[np.ndarray]) -> None:
         while self.best and rare_levels and self._affordable:
             jumps = level_jumps(self.family, self.mixture, self.best.parameters, rare_levels)
-            if not any(self._try(iter([start]), independent=False) for start in jumps[:6]):
+            if not any(self._try(changes=[start]) for start in jumps[:6]):
                 return

@@ -17,11 +17,11 @@ def from_posterior(mixture: Mixture, posterior: np.ndarray) -> np.ndarray:
     rows, products = mixture.rows, mixture.rows.products
     posterior = posterior.astype(rows.precision)
     sizes = products["constant", "constant"](posterior)
-    information = products["mean", "mean"](posterior).reshape(*posterior.shape[:-1], mixture.terms, -1)
+    information = products["mean", "mean"](posterior).reshape(len(posterior), mixture.terms, -1)
     pull = products["mean", "constant"](posterior * mixture.linear_outcome)
     slopes = np.linalg.solve(information + 1e-5 * sizes[..., None] * np.eye(mixture.terms), pull[..., None])[..., 0]
     membership = products["membership", "constant"](posterior) / sizes
-    membership[..., 0] = np.log(sizes[..., 0]) - 0.5 * (membership[..., 1:] ** 2).sum(axis=-1)
+    membership[:, 0] = np.log(sizes[:, 0]) - 0.5 * (membership[:, 1:] ** 2).sum(axis=1)
     scale = mixture.scale_about(slopes.astype(rows.precision) @ rows.mean, posterior * rows.weights)
     return mixture.join(slopes, scale, membership)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.linalg.blas import dasum
 from scipy.linalg.lapack import dposv
 
 Derivatives = Callable[[], tuple[np.ndarray, np.ndarray]]
@@ -92,13 +93,14 @@ class Ascent:
         information = np.negative(self.hessian, order="C")
         if damping:
             diagonal = information.ravel()[:: len(information) + 1]
-            curvature = np.abs(diagonal)
-            ridge = damping * (curvature + 1e-2 * curvature.sum() / len(curvature))
+            ridge = np.abs(diagonal)
+            ridge += 1e-2 * dasum(ridge) / len(ridge)
+            ridge *= damping
             diagonal += ridge
         _, step, failed = dposv(information.T, self.gradient, lower=True, overwrite_a=True)
         if failed:
             return None, np.inf
-        return step, step.dot(self.gradient + ridge * step if damping else self.gradient) / 2
+        return step, float(step.dot(self.gradient + ridge * step if damping else self.gradient)) / 2
 
 
 def maximise(objective: Objective, start: np.ndarray, steps: int = 200) -> Ascent:
