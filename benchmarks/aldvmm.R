@@ -1,12 +1,11 @@
-# Times R's aldvmm, warmed up, on each case of a JSON file. Prints processor seconds and the log-likelihood, a line each.
-cases <- jsonlite::fromJSON(commandArgs(TRUE)[1], simplifyVector = FALSE)
-fit <- function(case, rows) tryCatch(
+# Times R's aldvmm, warmed up, and prints processor seconds and the log-likelihood.
+# Usage: Rscript aldvmm.R ROWS.csv FORMULA COMPONENTS GAP FLOOR
+given <- commandArgs(TRUE)
+rows <- read.csv(given[1])
+fit <- function(formula, rows, components) tryCatch(
   -suppressMessages(suppressWarnings(
-    aldvmm::aldvmm(as.formula(case$formula), rows, psi = c(case$gap, case$floor), ncmp = case$components)))$gof$ll,
+    aldvmm::aldvmm(as.formula(formula), rows, psi = as.numeric(given[4:5]), ncmp = components)))$gof$ll,
   error = function(e) NaN)
-for (again in 1:2) fit(modifyList(cases[[1]], list(formula = "eq5d ~ 1 | 1", components = 2)), head(read.csv(cases[[1]]$data), 300))
-for (case in cases) {
-  rows <- read.csv(case$data)
-  took <- system.time(height <- fit(case, rows))
-  cat(took[["user.self"]] + took[["sys.self"]], format(height, digits = 10), "\n")
-}
+for (again in 1:2) fit("eq5d ~ 1 | 1", head(rows, 300), 2)
+took <- system.time(height <- fit(given[2], rows, as.integer(given[3])))
+cat(took[["user.self"]] + took[["sys.self"]], format(height, digits = 10), "\n")

@@ -1,6 +1,5 @@
 """Samples and formulas on which mixtures are timed, and R's aldvmm on the same."""
 
-import json
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ import pandas as pd
 from benchmarks.timing import RSCRIPT, SHARED
 
 _FILES = {"knee": "knee.csv.gz", "hip": "hip.csv.gz", "hip 2012": "hip_2012.csv", "PROMIS": "promis29.csv"}
-_ENDS = {"eq5d-3l-uk": {"floor": -0.594, "gap": 0.883}, "eq5d-5l-uk": {"floor": -0.567, "gap": 0.968}}
+_GAP_AND_FLOOR = {"eq5d-3l-uk": ["0.883", "-0.594"], "eq5d-5l-uk": ["0.968", "-0.567"]}
 
 
 @cache
@@ -70,6 +69,7 @@ TUNED = [
     Case("hip", 20_000, 2, "ohs + age + female | ohs", 8),
     Case("knee", 8000, 3, "items | oks", 9),
 ]
+# These were first run when the search was finished.
 UNTUNED = [
     Case("hip", 500, 2, "ohs + age + female | ohs", 11),
     Case("PROMIS", 600, 3, "pf + dep + pain | pf + pain", 12),
@@ -82,20 +82,31 @@ UNTUNED = [
     Case("hip", 12_000, 3, "ohs + age + female | ohs", 19),
     Case("knee", 20_000, 2, "oks + I(oks**2) + female | oks", 20),
 ]
+SMALL = [
+    Case(data, 500, 3, terms, draw)
+    for data, terms in [
+        ("knee", "oks + age + female | oks"),
+        ("hip", "ohs + age + female | ohs"),
+        ("PROMIS", "pf + dep + pain + age | pf + pain"),
+    ]
+    for draw in range(21, 31)
+]
+BETAS_ON_ITEMS = [
+    Case("knee", None, 2, "levels + age + female | oks"),
+    Case("knee", None, 4, "levels + age + female | oks"),
+    Case("knee", None, 4, "levels + age + female | 1"),
+    Case("hip", None, 2, "levels + age + female | ohs"),
+    Case("hip", None, 3, "levels + age + female | ohs"),
+]
 
 
-def by_r(cases: list[Case]) -> list[tuple[float, float]]:
-    """Processor seconds and the log-likelihood of one start for each case, in one warmed-up process."""
+def by_r(case: Case) -> tuple[float, float]:
+    """Processor seconds, once warmed up, and the log-likelihood of its one start."""
     assert RSCRIPT
     with tempfile.TemporaryDirectory() as folder:
-        listed = []
-        for number, case in enumerate(cases):
-            case.frame().to_csv(data := Path(folder, f"{number}.csv"), index=False)
-            formula = case.formula.replace("C(", "factor(").replace("**", "^")
-            listed.append(
-                {"data": str(data), "formula": formula, "components": case.components} | _ENDS[case.value_set]
-            )
-        Path(folder, "cases.json").write_text(json.dumps(listed), encoding="utf-8")
-        command = [RSCRIPT, str(Path(__file__).with_name("aldvmm.R")), str(Path(folder, "cases.json"))]
-        lines = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
-    return [(float(took), float(height)) for took, height in map(str.split, lines)]
+        case.frame().to_csv(data := Path(folder, "rows.csv"), index=False)
+        formula = case.formula.replace("C(", "factor(").replace("**", "^")
+        arguments = [str(data), formula, str(case.components), *_GAP_AND_FLOOR[case.value_set]]
+        command = [RSCRIPT, str(Path(__file__).with_name("aldvmm.R")), *arguments]
+        took, height = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
+    return float(took), float(height)

@@ -1,7 +1,13 @@
-"""ALDVMM, beta mixtures and tobit: speed beside R, maxima over seeds, memory, and coverage on simulated data."""
+"""ALDVMM, beta mixtures and tobit: speed beside R and an earlier release, maxima, memory, and coverage.
 
+python -m benchmarks.mixtures [PART ...] prints some parts alone: see PARTS.
+"""
+
+import subprocess
+import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,53 +16,107 @@ import numpy as np
 import pandas as pd
 
 import utilmap
-from benchmarks.timing import SHARED, UTILMAP, Row, command, r_fit, reference_cases, seconds, shown
+from benchmarks.mixture_cases import BETAS_ON_ITEMS, SMALL, STANDING, TUNED, UNTUNED, Case, by_r
+from benchmarks.timing import EARLIER, RSCRIPT, SHARED, UTILMAP, Row, command, r_fit, reference_cases, seconds, shown
 from tests.support import simulated_mixtures as simulated
 
-SEEDS = range(1, 6)
+SEEDS = range(1, 21)
+LONG_SEARCH = 300
 KNEE = SHARED / "data/knee.csv.gz"
+# One program times both releases, after a small fit has loaded their libraries.
+_TIME_BETAS = """
+import sys, time, pandas, utilmap
+_, data, formula, components = sys.argv
+rows, options = pandas.read_csv(data), {"model": "beta-mixture", "value_set": "eq5d-3l-uk"}
+utilmap.fit(rows.head(500), "eq5d ~ age", components=1, **options)
+start = time.process_time()
+fitted = utilmap.fit(rows, formula, components=int(components), **options)
+print(time.process_time() - start, fitted.log_likelihood)
+"""
 
 
 def run() -> Iterator[Row]:
-    cases = reference_cases()
+    for part in PARTS.values():
+        yield from part()
+
+
+def _fitter(case: Case) -> partial:
+    return partial(
+        utilmap.fit, case.frame(), case.formula, "aldvmm", value_set=case.value_set, components=case.components
+    )
+
+
+def _beside_r(label: str, cases: list[Case]) -> Iterator[Row]:
+    """Processor time: the median of five whole fits of ours, and one of R's from its one start."""
     ratios = []
     for case in cases:
-        if case["model"] == "aldvmm":
-            row, ratio = _aldvmm(case)
-            ratios += [ratio] if ratio else []
-            yield row
+        fit, times = _fitter(case), []
+        height = fit().log_likelihood
+        for _ in range(5):
+            start = time.process_time()
+            fit()
+            times.append(time.process_time() - start)
+        took = float(np.median(times))
+        row = Row(case.name, f"{shown(took)}; log-likelihood {height:.2f}")
+        if RSCRIPT:
+            theirs, their_height = by_r(case)
+            ratios.append(theirs / took)
+            row.beside = f"R aldvmm: {shown(theirs)} ({ratios[-1]:.0f} times); {their_height:.2f}"
+            row.target, row.met = "no lower than R", not their_height > height + 0.01
+        yield row
     if ratios:
         mean = np.exp(np.mean(np.log(ratios)))
-        yield Row("ALDVMM, geometric mean", f"{mean:.0f} times R", target="75 times; aim 100", met=bool(mean >= 75))
-    yield from (_single(case) for case in cases if case["model"] in ("tobit", "inflated-beta"))
+        yield Row(f"ALDVMM, {label}: geometric mean", f"{mean:.0f} times R", "", "200 times", bool(mean >= 200))
+
+
+def _seeds() -> Iterator[Row]:
+    spread = max(np.ptp([fit(seed=seed).log_likelihood for seed in SEEDS]) for fit in map(_fitter, UNTUNED))
+    job = f"The {len(UNTUNED)} untuned cases on {len(SEEDS)} seeds"
+    yield Row(job, f"log-likelihoods differ by at most {spread:.2g}", "", "the same", bool(spread < 0.01))
+
+
+def _shortfalls() -> Iterator[Row]:
+    fits = [partial(_fitter(case), check_draws=False) for case in SMALL]
+    short = np.array([fit(starts=LONG_SEARCH).log_likelihood - fit().log_likelihood for fit in fits])
+    yield Row(
+        f"Three components on {len(SMALL)} samples of 500 rows, beside {LONG_SEARCH} starts",
+        f"{np.count_nonzero(short > 0.5)} fall short by over 0.5; at worst by {short.max():.1f}",
+    )
+
+
+def _betas() -> Iterator[Row]:
+    for case in BETAS_ON_ITEMS:
+        took, height = _timed_betas(sys.executable, case)
+        row = Row(f"Betas: {case.name}", f"{shown(took)}; log-likelihood {height:.1f}")
+        if EARLIER:
+            before, old_height = _timed_betas(str(Path(EARLIER).with_name("python")), case)
+            row.beside = f"Earlier release: {shown(before)} ({before / took:.1f} times); {old_height:.1f}"
+            row.target, row.met = "twice as fast, and no lower", before >= 2 * took and height > old_height - 0.1
+        yield row
+
+
+def _timed_betas(python: str, case: Case) -> tuple[float, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        # Without the ids, neither release clusters.
+        case.frame().drop(columns="id").to_csv(data := Path(folder, "rows.csv"), index=False)
+        arguments = [python, "-I", "-c", _TIME_BETAS, str(data), case.formula, str(case.components)]
+        took, height = subprocess.run(arguments, check=True, capture_output=True, text=True).stdout.split()
+    return float(took), float(height)
+
+
+def _others() -> Iterator[Row]:
+    yield from (_single(case) for case in reference_cases() if case["model"] in ("tobit", "inflated-beta"))
     yield _memory()
     yield from _large()
     yield _coverage("aldvmm", simulated.simulated_aldvmm, simulated.ALDVMM)
     yield _coverage("beta-mixture", simulated.simulated_beta_mixture, simulated.BETA_MIXTURE)
 
 
-def _fitter(case: dict[str, Any], **options: Any) -> partial:
-    frame = pd.read_csv(SHARED / "reference" / case["data"])
-    # A reference case with no second part has constant shares.
-    formula = f"{case['formula']} | 1" if case["model"] == "aldvmm" and "|" not in case["formula"] else case["formula"]
-    return partial(utilmap.fit, frame, formula, model=case["model"], value_set=case["value_set"], **options)
-
-
-def _aldvmm(case: dict[str, Any]) -> tuple[Row, float | None]:
-    fit = _fitter(case, components=case["components"])
-    worst = min(fit(seed=seed).log_likelihood for seed in SEEDS)
-    took = float(np.mean([seconds(partial(fit, seed=seed), repeats=2) for seed in SEEDS]))
-    job, ours = f"{case['name']}, every start", f"{shown(took)}; log-likelihood {worst:.2f} at worst of five seeds"
-    if not (peer := r_fit(case["name"])):
-        return Row(job, ours), None
-    ratio, theirs = peer["peer_seconds"] / took, peer["peer"]["log_likelihood"]
-    needed = max(theirs - 0.01, case.get("better_log_likelihood", -np.inf) - 0.5)
-    beside = f"R aldvmm, one start: {shown(peer['peer_seconds'])} ({ratio:.0f} times); {theirs:.2f}"
-    return Row(job, ours, beside, f"30 times; {needed:.2f}", ratio >= 30 and worst >= needed), ratio
-
-
 def _single(case: dict[str, Any]) -> Row:
-    took = seconds(_fitter(case, merge=False))
+    frame = pd.read_csv(SHARED / "reference" / case["data"])
+    took = seconds(
+        partial(utilmap.fit, frame, case["formula"], case["model"], value_set=case["value_set"], merge=False)
+    )
     if not (peer := r_fit(case["name"])):
         return Row(case["name"], shown(took))
     theirs = peer["peer_seconds"]
@@ -78,13 +138,9 @@ def _memory() -> Row:
 
 def _large() -> Iterator[Row]:
     knee = pd.read_csv(KNEE)
-    items = " + ".join(f"C({name})" for name in knee if name.startswith("oks_"))
     total = "eq5d ~ oks + age + female | oks"
     for job, frame, formula, model, components in [
         ("four betas with a gap", knee, total, "beta-mixture", 4),
-        ("two betas on twelve items as categories", knee, f"eq5d ~ {items} + age + female | oks", "beta-mixture", 2),
-        ("four betas on twelve items as categories", knee, f"eq5d ~ {items} + age + female | oks", "beta-mixture", 4),
-        ("the same, with constant shares", knee, f"eq5d ~ {items} + age + female | 1", "beta-mixture", 4),
         (
             "three-component ALDVMM, rows resampled",
             knee.sample(400_000, replace=True, random_state=1),
@@ -118,3 +174,21 @@ def _coverage(model: str, simulate: Any, truth: dict[str, float], samples: int =
         target="93% to 97%",
         met=bool(0.93 <= covered.mean() <= 0.97),
     )
+
+
+PARTS: dict[str, Callable[[], Iterator[Row]]] = {
+    "untuned": partial(_beside_r, "cases not tuned to", UNTUNED),
+    "seeds": _seeds,
+    "betas": _betas,
+    "shortfalls": _shortfalls,
+    "standing": partial(_beside_r, "the reference cases", STANDING),
+    "tuned": partial(_beside_r, "cases tuned to", TUNED),
+    "others": _others,
+}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or PARTS:
+        for line in PARTS[name]():
+            print(
+                *filter(None, [line.job, line.ours, line.beside, line.met is False and "MISSED"]), sep=" | ", flush=True
+            )

@@ -1,4 +1,4 @@
-"""On a few hundred real people: whether intervals from shrunk and averaged fits cover, and whether seeds agree."""
+"""On a few hundred real people: whether intervals from shrunk and averaged fits cover."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,7 +17,6 @@ from utilmap.estimation.run import run as fit
 PEOPLE = 300
 SAMPLES = 150
 DRAWS = 40
-SEEDS = range(1, 6)
 
 
 def run() -> Iterator[Row]:
@@ -26,7 +25,6 @@ def run() -> Iterator[Row]:
     formula = f"mo + sc + ua + pd + ad ~ {items} + age + female"
     problem = prepare(knee, formula, value_set="eq5d-3l-uk", instrument="oks", cluster="id", also=["oks"])
     yield from _coverage(problem)
-    yield _agreement(replace(problem.with_terms("oks + age + female | oks"), clusters=None))
 
 
 def _coverage(problem: Problem) -> Iterator[Row]:
@@ -57,17 +55,3 @@ def _error_of_draws(group: Problem, estimate: Estimate, random: np.random.Genera
     draws = random.multivariate_normal([*estimate.parameters.values()], estimate.covariance, DRAWS, method="cholesky")
     drawn = (replace(estimate, parameters=dict(zip(estimate.parameters, draw, strict=True))) for draw in draws)
     return float(np.std([predict(group, each).mean() for each in drawn], ddof=1))
-
-
-def _agreement(problem: Problem, samples: int = 12) -> Row:
-    shortfalls = []
-    for number in range(samples):
-        sample = problem.take(np.random.default_rng(number).permutation(problem.n)[:500])
-        fits = (fit(replace(sample, seed=seed), "aldvmm", {"components": 3}, covariance=False) for seed in SEEDS)
-        heights = np.array([estimate.log_likelihood for estimate in fits], float)
-        shortfalls += (heights.max() - heights).tolist()
-    return Row(
-        f"Three-component ALDVMM on {samples} samples of 500 rows, {len(SEEDS)} seeds each",
-        f"{np.count_nonzero(np.array(shortfalls) > 0.5)} of {len(shortfalls)} fall short of the best seed by over 0.5; "
-        f"at worst by {max(shortfalls):.1f}",
-    )

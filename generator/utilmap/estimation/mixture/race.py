@@ -22,7 +22,8 @@ _SAME = 0.05
 _STEPS = 150
 _AT_ONCE = 30_000  # Rows x components x climbs. More would not stay in the processor's cache.
 _FIRST_DAMPING = 0.1  # A start is seldom near enough to a maximum for a full step.
-LOOK, REACH = 3, 10
+# A climb has hope while so many times the gain of its last few steps would bring it level with the leader.
+_REACH, _LAST_STEPS = 10, 3
 
 
 @dataclass(eq=False)
@@ -34,9 +35,9 @@ class _Climb:
 
     def has_hope(self, lead: float) -> bool:
         heights = self.heights
-        if self.patient or len(heights) <= LOOK:
+        if self.patient or len(heights) <= _LAST_STEPS:
             return True
-        return lead - heights[-1] < 1 + REACH * (heights[-1] - heights[-1 - LOOK])
+        return lead - heights[-1] < 1 + _REACH * (heights[-1] - heights[-1 - _LAST_STEPS])
 
 
 class Race:
