@@ -73,7 +73,7 @@ def test_a_death_at_year_1_is_not_taken_for_a_flag():
     assert mean(rows, death="died", time_unit="years") == pytest.approx((2 + 0.5) / 2)
 
 
-@pytest.mark.parametrize("form", [None, "%Y-%m-%d", "%d/%m/%Y", "%d%b%Y"])
+@pytest.mark.parametrize("form", [None, "%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%d%b%Y"])
 def test_dates_give_what_days_give(form):
     days = visits([0.9, 0.8, 0.7], [0.6, _, _], [0.5, 0.7, _], months=(0, 180, 360), died=[_, 250, _])
     start = pd.Timestamp("2024-01-20") + pd.to_timedelta(days.id * 45, "D")

@@ -18,7 +18,17 @@ from utilmap.trial.design import YEARS_IN
 LONGEST_YEARS = 120
 # Screening comes before baseline.
 EARLIEST_YEARS = -1
-_DATE_FORMATS = ("%Y-%m-%d", "%d%b%Y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y")
+_DATE_FORMATS = (
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%d%b%Y",
+    "%d-%b-%Y",
+    "%d-%b-%y",
+    "%d %b %Y",
+    "%d.%m.%Y",
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+)
 # Such as DTHDY.
 _CDISC_DAY = re.compile(r"(.*\.)?[a-z]{2,6}(?<!stu)dy", re.IGNORECASE)
 _UNIT_WORD = re.compile(r"(?<![a-z])(day|week|month|year)s?(?![a-z])", re.IGNORECASE)
