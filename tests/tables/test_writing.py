@@ -130,3 +130,23 @@ def test_facts_about_a_table_go_on_a_second_sheet_or_in_a_file_beside_it(tmp_pat
     assert rows_of(tmp_path / "draws.xlsx", "About") == [("Mapping", "=mine"), ("People", 40)]
     write_table(frame, tmp_path / "draws.csv.gz")
     assert (tmp_path / "draws.about.txt").read_text() == "Mapping: =mine\nPeople: 40\n"
+
+
+def test_a_long_table_is_written_as_its_short_parts_are(tmp_path):
+    """Only long tables have their columns run together, and are searched for cells that are one object."""
+    random, rows = np.random.default_rng(0), 3000
+    odd = np.array([1, True, 1.5, "1", "=1", "a,b", None, DeclaredMissing.of(-99), "", "\u00e9"], object)
+    frame = pd.DataFrame({"id": pd.Series([f"P{it}" for it in range(rows)], dtype=object)})
+    for name in "abc":
+        frame[name] = pd.Series(odd[random.integers(len(odd) - 1, size=rows)], dtype=object)
+    frame["number"] = random.normal(size=rows) * 10.0 ** random.integers(-20, 20, rows)
+    frame.loc[rows - 1, "a"] = odd[-1]
+
+    def lines(table):
+        write_table(table, tmp_path / "a.csv")
+        return (tmp_path / "a.csv").read_text("utf-8-sig").splitlines()[1:]
+
+    whole = lines(frame)
+    assert (tmp_path / "a.csv").read_bytes().startswith(b"\xef\xbb\xbfid,")
+    assert whole == [line for start in range(0, rows, 100) for line in lines(frame[start : start + 100])]
+    assert [line.rpartition(",")[2] for line in whole] == list(map(repr, frame["number"].tolist()))

@@ -77,14 +77,13 @@ def count_people(frame: pd.DataFrame, header: str | None, options: ReadOptions) 
         return len(frame)
     headers = [str(it) for it in frame.columns.tolist()]
     cells = column_at(frame, headers.index(header) if header in headers else find_header(header, headers)).to_numpy()
-    if _are_plain_numbers(cells, header, options):
-        # No blank equals another, so each is counted.
-        ordered = np.sort(cells)
-        return len(cells) - int(np.count_nonzero(ordered[1:] == ordered[:-1]))
-    keys = id_keys(cells[pd.notna(cells)].tolist())
-    distinct = pd.unique(np.array(keys, object))
-    blank = {*BLANK_WORDS, *map(str.lower, missing_codes(header, options))}.intersection(distinct)
-    return len(distinct) - len(blank) + sum(map(keys.count, blank)) + len(cells) - len(keys)
+    ids = cells
+    if not _are_plain_numbers(cells, header, options):
+        # For a count, hashes of 64 bits serve as well as the ids, in a fraction of the time and memory.
+        ids = np.fromiter(map(hash, id_keys(cells[pd.notna(cells)].tolist())), np.int64)
+        ids = ids[~np.isin(ids, [hash(it.lower()) for it in [*BLANK_WORDS, *missing_codes(header, options)]])]
+    ids = np.sort(ids)
+    return len(cells) - int(np.count_nonzero(ids[1:] == ids[:-1]))
 
 
 def groups_in(frame: pd.DataFrame, header: str, options: ReadOptions) -> Groups:

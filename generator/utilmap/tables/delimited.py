@@ -42,6 +42,7 @@ def read_delimited(path: Path, encoding: str | None) -> pd.DataFrame:
     padded = bool(re.search(f'(^|[{separator}]) +"', "\n".join(head), re.MULTILINE))
     # Among commas that separate, a decimal comma must be in quotes.
     commas = "," in text if separator != "," else '"' in text and bool(re.search(r'" *[+-]?\d*,\d', text))
+    # Each copy of a large file is let go as soon as it has served.
     content = text.encode()
     del text
     widths, width = _widths(path, content, separator, padded)
@@ -52,6 +53,7 @@ def read_delimited(path: Path, encoding: str | None) -> pd.DataFrame:
             f"{path}: row {widths.argmax() + 1} has {widths.max():,} cells, far more than others. Mend or remove it."
         )
     columns = _cells(content, separator, padded, width, len(widths))
+    del content
     return table_in(path, columns, separator=separator, widths=widths, has_commas=commas)
 
 

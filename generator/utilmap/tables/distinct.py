@@ -47,6 +47,9 @@ def distinct_objects(cells: Any) -> tuple[np.ndarray | slice, Any]:
     if len(cells) < _FEW_CELLS or not hasattr(cells, "dtype") or cells.dtype != object:
         return slice(None), cells
     cells = np.asarray(cells)
+    # Ids, which hardly repeat, are not worth the search.
+    if len(set(map(id, cells[:_FEW_CELLS]))) == _FEW_CELLS:
+        return slice(None), cells
     # The bytes of an array of objects are their addresses, which are quicker to compare than their text.
     places = pd.factorize(np.frombuffer(cells.tobytes(), np.intp), size_hint=_FEW_CELLS)[0]
     return places, cells[a_row_of_each(places)]
@@ -117,7 +120,10 @@ def with_column(frame: pd.DataFrame, position: int, cells: np.ndarray) -> pd.Dat
 def as_written(column: Any, convert: Callable[[list[Any]], list[str]]) -> Written:
     """For output: a declared missing value is its code again, and TRUE is not taken for 1."""
     places, cells = distinct_objects(column)
-    if cells.dtype == object and set(map(type, cells)) & {bool, np.bool_, DeclaredMissing, Percent}:
+    kinds = set(map(type, cells)) if cells.dtype == object else set()
+    if kinds == {str} and len(cells) == len(column):
+        return np.arange(len(cells))[places], convert(cells.tolist())
+    if kinds & {bool, np.bool_, DeclaredMissing, Percent}:
         own = [cell.code if isinstance(cell, DeclaredMissing) else cell for cell in cells]
         texts = np.array(convert(with_blanks(np.fromiter(own, object)).tolist()), object)
         codes, distinct = pd.factorize(texts)

@@ -4,6 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -84,7 +85,8 @@ def id_key(cell: object) -> str:
 
 def id_keys(cells: list[Any]) -> list[str]:
     """The `id_key` of each. Plain text, as most ids are, needs less work."""
-    if set(map(type, cells)) != {str} or not (text := "".join(cells)).isascii():
-        return list(map(id_key, cells))
-    is_plain = text == text.lower() and text.split() == [text]
-    return cells if is_plain else [cell.strip().lower() for cell in cells]
+    with suppress(TypeError):
+        if (text := "".join(cells)).isascii():
+            is_plain = text == text.lower() and text.split() == [text]
+            return cells if is_plain else [cell.strip().lower() for cell in cells]
+    return list(map(id_key, cells))

@@ -43,19 +43,25 @@ def write_table(frame: pd.DataFrame, path: PathLike | None = None) -> None:
     separator = _SEPARATORS.get(Path(name.removesuffix(".gz")).suffix or ".csv")
     if separator is None:
         raise OutputError(f"Cannot write a table as {path}. End its name with .csv, .tsv or .xlsx.")
-    blocks = list(_delimited(frame, separator))
-    # Without a byte-order mark, Excel garbles accents.
-    encoding = "utf-8" if all(block.isascii() for block in blocks) else "utf-8-sig"
-    with written_whole(path) as scratch, scratch.open("wb") as file:
-        # A gzip file records its name, which an unpacker would otherwise take from the scratch file.
-        packed: Any = gzip.GzipFile(Path(path).name, "wb", fileobj=file, mtime=0) if name.endswith(".gz") else file
-        with io.TextIOWrapper(packed, encoding, newline="") as text:
-            text.writelines(blocks)
+    with written_whole(path) as scratch:
+        try:
+            _write_text(_delimited(frame, separator), scratch, Path(path).name, "ascii")
+        except UnicodeEncodeError:
+            # Without a byte-order mark, Excel garbles accents.
+            _write_text(_delimited(frame, separator), scratch, Path(path).name, "utf-8-sig")
         # Written first, so that new results never stand beside the facts of earlier ones.
         if about:
             unpacked = Path(path).with_suffix("") if name.endswith(".gz") else Path(path)
             with written_whole(unpacked.with_suffix(".about.txt")) as beside:
                 beside.write_text("".join(f"{label}: {value}\n" for label, value in about.items()), "utf-8")
+
+
+def _write_text(blocks: Iterable[str], scratch: Path, name: str, encoding: str) -> None:
+    with scratch.open("wb") as file:
+        # A gzip file records its name, which an unpacker would otherwise take from the scratch file.
+        packed: Any = gzip.GzipFile(name, "wb", fileobj=file, mtime=0) if name.lower().endswith(".gz") else file
+        with io.TextIOWrapper(packed, encoding, newline="") as text:
+            text.writelines(blocks)
 
 
 def _write_standard_output(frame: pd.DataFrame) -> None:
