@@ -99,7 +99,7 @@ def _delimited(frame: pd.DataFrame, separator: str) -> Iterator[str]:
         return list(map(field, cells))
 
     yield separator.join(map(field, frame.columns)) + "\n"
-    columns = [np.asarray(it) if it.dtype in (object, float) else it.array for _, it in frame.items()]
+    columns = [np.asarray(it) if it.dtype in (object, float, "str") else it.array for _, it in frame.items()]
     for start in range(0, len(frame), _BLOCK_ROWS):
         block = (it[start : start + _BLOCK_ROWS] for it in columns)
         pieces = _run_together((as_written(it, _numerals if it.dtype == float else fields) for it in block), separator)
