@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Self
 
 # Text, so that it is invalid as an answer: a blank could be imputed.
-UNCALCULATED = "#UNCALCULATED formula (open and save the file in Excel)"
+UNCALCULATED = "#UNCALCULATED formula (open the file in Excel, and save it as .xlsx)"
 
 
 class Labelled(int):
