@@ -236,9 +236,9 @@ def test_a_ticked_haq_aid_under_any_name_stops_the_table(aid):
 
 def test_a_youth_value_set_scores_no_adult():
     people = pd.DataFrame(dict.fromkeys(DIMENSIONS, 1) | {"Age": [9, 19.5, 45, "8-11", 999]})
-    statuses = utilmap.load("eq5d-y-3l-de").predict(people)["mapping_status"].tolist()
-    assert statuses.pop(2).startswith("invalid: Age is 45; it must be an age of 19 or less")
-    assert statuses == ["ok"] * 4
+    with pytest.raises(DataError, match="Age is over 19 in 1 of 5 rows"):
+        predict("eq5d-y-3l-de", people)
+    assert predict("eq5d-y-3l-de", people.drop(2)).count() == 4
     assert predict("eq5d-y-3l-de", people, confirm=["version"]).count() == 5
     assert "Age is under 12 in 1 of 5 rows" in doubts("eq5d-3l-uk", people)
     assert {it.ages for it in built_in.tariffs("EQ-5D-Y-3L")} == {built_in.instrument("eq5d-y-3l").ages}

@@ -16,7 +16,7 @@ from utilmap.errors import DataError
 from utilmap.instruments.form import Form, forms_for
 from utilmap.instruments.inputs import Input
 from utilmap.messages import Setting
-from utilmap.rows.bystanders import refuse_ticks, too_old
+from utilmap.rows.bystanders import refuse_adults, refuse_ticks
 from utilmap.rows.checks import RowCheck, checked_answer, row_checks
 from utilmap.rows.columns import Layout, match_layout, positional_layout
 from utilmap.rows.evidence import check_sex_codes
@@ -116,9 +116,9 @@ class Reader:
             declared = bool(self.options.coding or (in_words and self._words_settle_coding(in_words)))
             entered |= {it.name: np.full(rows, BLANK) for it in self.form.inputs if it.name not in entered}
             variables, statuses = self._checked(cells, entered, rows)
-            ages = self._check_ages(column_at, decimal, statuses)
-            weighing = None
+            weighing = ages = None
             if weigh:
+                ages = self._checked_ages(column_at, decimal)
                 if worded and "coding" not in self.options.confirm:
                     refuse_unknown_words(self.form, worded, rows)
                 block = ArrayBlock(entered, variables, rows, stride=max(1, rows // ROWS_CORRELATED))
@@ -137,17 +137,14 @@ class Reader:
         weighing.refuse(confirmed)
         return weighing
 
-    def _check_ages(self, column_at: Callable[[int], Any], decimal: str, statuses: Statuses) -> np.ndarray | None:
-        """A questionnaire for children cannot describe an adult, whether or not the mapping asks for the age."""
-        column, possible = self.layout.bystanders.age, self.instrument.ages
-        if not column or not possible or "version" in self.options.confirm:
+    def _checked_ages(self, column_at: Callable[[int], Any], decimal: str) -> np.ndarray | None:
+        column = self.layout.bystanders.age
+        if not column or "version" in self.options.confirm:
             return None
         codes = {code: BLANK for name, code in self.options.missing if plain(name) in ("", plain(column.header))}
         cells = column_at(column.position)
         ages = parse_codes(cells, decimal, codes, or_numbers=True) if codes else parse_cells(cells, decimal)
-        if len(at := np.flatnonzero(too_old(self.form, ages))):
-            reason = f"an age of {possible[1]:g} or less, since {self.instrument.title} is for children"
-            _assign_as_typed(statuses, at, Status("invalid", column.header, (reason,)), cells)
+        refuse_adults(self.form, column.header, ages)
         return ages
 
     def _words_settle_coding(self, in_words: Sequence[str]) -> bool:
@@ -240,13 +237,9 @@ class Reader:
             status = Status(
                 "invalid", profile.name, (f"{len(self.instrument.items)} digits, each {status.reasons[0]}",)
             )
-        _assign_as_typed(statuses, at, status, typed)
-
-
-def _assign_as_typed(statuses: Statuses, at: np.ndarray, status: Status, typed: Any) -> None:
-    texts = [shown(it) for it in (typed.iloc[at] if isinstance(typed, pd.Series) else map(typed.__getitem__, at))]
-    places, found = pd.factorize(np.array(texts, object))
-    statuses.assign(at, [status._replace(found=text) for text in found], places)
+        texts = [shown(it) for it in (typed.iloc[at] if isinstance(typed, pd.Series) else map(typed.__getitem__, at))]
+        places, found = pd.factorize(np.array(texts, object))
+        statuses.assign(at, [status._replace(found=text) for text in found], places)
 
 
 def read_frame(forms: Mapping[str, Form], frame: pd.DataFrame, options: ReadOptions) -> Answers:

@@ -64,10 +64,19 @@ def unread_column(header: str, reason: str) -> DataError:
     return DataError(f"The column {header!r} matches no input. {reason} If it is something else, give ", overrule, ".")
 
 
-def too_old(form: Form, ages: np.ndarray) -> np.ndarray:
-    """A number that is no one's age is a code for no answer."""
+def refuse_adults(form: Form, header: str, ages: np.ndarray) -> None:
+    """The whole table stops, since a calculator filled from it would have no ages by which to refuse their rows."""
     assert form.instrument.ages
-    return (np.floor(ages) > form.instrument.ages[1]) & (ages <= ADULT_AGES[1])
+    oldest = form.instrument.ages[1]
+    # A number that is no one's age is a code for no answer.
+    if count := np.count_nonzero((np.floor(ages) > oldest) & (ages <= ADULT_AGES[1])):
+        raise DataError(
+            f"{header} is over {oldest:g} in {count:,} of {len(ages):,} rows, and {form.instrument.title} is for "
+            "children and adolescents. Score adults apart, with an adults' value set. If it is a parent's age, or "
+            "these people did fill in the youth form, give ",
+            Setting("confirm", "version"),
+            ".",
+        )
 
 
 def doubt_about_ages(form: Form, header: str, ages: np.ndarray) -> list[str]:
