@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 from tests.support.families import family_mapping
-from tests.support.recalculation import moved_in_libreoffice, stored
+from tests.support.recalculation import edited, moved_in_libreoffice, stored
 from tests.support.workbook_cases import calculator
 from utilmap.trial.cohort import summarise_cohorts
+from utilmap.workbook.verify.verification import verify
 
 # Every answer is allowed for every question, so that only its place tells them apart.
 NAMES = ["a", "b", "c"]
@@ -114,6 +115,12 @@ def test_the_calculator_scores_what_is_seen_or_nothing(moves, scored, moved):
         if is_number(mean):
             members = [(row[names.index("(group)")] or "(blank)") == name for row in rows]
             assert mean == pytest.approx(expected[members].mean())
+
+
+def test_a_calculator_with_a_row_deleted_is_still_compared_cell_by_cell(moved, tmp_path):
+    assert verify(shorter := moved["Calculator", "delete A8 rows"]).differences == []
+    [difference] = verify(edited(shorter, {"Summary!B2": "Another value set"}, tmp_path / "edited.xlsx")).differences
+    assert difference.where == "Summary!B2 (Value set)"
 
 
 @pytest.mark.parametrize(("sheet", "moves", "scored"), MOVES[len(ON_CALCULATOR) :])

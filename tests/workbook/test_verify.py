@@ -87,6 +87,16 @@ def test_a_false_stored_utility_under_a_true_formula_is_reported(original, tmp_p
     assert difference[:2] == ("The stored value of Calculator!H7", "0.99")
 
 
+def test_a_false_stored_figure_of_the_summary_is_reported(tmp_path):
+    path = calculator(tmp_path, MAPPING, simulated_people(6).assign(arm=list("aaabbb")), rows=6)
+    true = f"{stored(path).column('Group_Means')[1]:.16G}".encode()
+    with zipfile.ZipFile(path) as source, zipfile.ZipFile(path := tmp_path / "forged.xlsx", "w") as forged:
+        for name in source.namelist():
+            forged.writestr(name, source.read(name).replace(true, b"0.99"))
+    [difference] = utilmap.verify(path).differences
+    assert difference[:2] == ("The stored value of Summary!D15", "0.99")
+
+
 def test_a_consistent_forgery_is_caught_by_the_mapping_given_or_by_the_catalogue(tmp_path):
     forged = MAPPING.replace(parameters=MAPPING.parameters | {"mean/score": 0.02})
     path = calculator(tmp_path, forged, rows=1)

@@ -50,10 +50,14 @@ class Record:
     inputs: str
     version: str
     mapping: Mapping
-    # The mapping as that release wrote it, before any migration.
-    fields: dict[str, Any]
+    # All of it as that release wrote it, before any migration.
+    settings: dict[str, Any]
     # Release 0.1.0 kept none.
     inventory: Inventory | None
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return self.settings["mapping"]
 
 
 def write_record(book: Book, plan: Plan) -> None:
@@ -108,7 +112,7 @@ def read_record(cells: Iterable[Any], source: str) -> Record:
         inventory = _unpacked(fields["inventory"]) if "inventory" in fields else None
     except (ValueError, TypeError, RecursionError, lzma.LZMAError):
         raise DataError(f"The {RECORD} sheet of {source} has been altered, so it cannot be verified.") from None
-    return Record(settings.inputs, settings.version, settings.mapping, fields["mapping"], inventory)
+    return Record(settings.inputs, settings.version, settings.mapping, fields, inventory)
 
 
 def _unpacked(packed: str) -> Inventory:

@@ -44,7 +44,7 @@ def _workbook_differences(inventory: Inventory, book: Any) -> Iterator[Differenc
         # A sheet's own name of the same spelling would hide the workbook's.
         texts = [it.attr_text for scope in scopes for key, it in scope.items() if key.lower() == name.lower()]
         for text in texts or ["absent"]:
-            if _tokens(text) != _tokens(meaning):
+            if tokens(text) != tokens(meaning):
                 yield Difference(f"The name {name}", text, meaning)
     # openpyxl has no public name for the conditional formats' styles.
     for style in book._differential_styles.styles:
@@ -146,7 +146,7 @@ def _shown(content: Any) -> str:
 def _spelled_otherwise(found: Any, expected: Any) -> bool:
     if isinstance(found, str) and isinstance(expected, str) and found[0] == expected[0]:
         return (
-            _tokens(found) == _tokens(expected)
+            tokens(found) == tokens(expected)
             if found[0] == "="
             else unescape(found).split() == unescape(expected).split()
         )
@@ -156,7 +156,7 @@ def _spelled_otherwise(found: Any, expected: Any) -> bool:
     return False
 
 
-def _tokens(formula: str) -> list[str]:
+def tokens(formula: str) -> list[str]:
     tokens = []
     for token in _TOKEN.findall(formula):
         if token[0].isdigit() or (token[0] == "." and token[1:]):

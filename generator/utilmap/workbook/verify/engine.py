@@ -8,15 +8,15 @@ from typing import Any
 import ironcalc
 
 from utilmap.workbook.toolkit.book import Area
-from utilmap.workbook.verify.file import KEPT_ROWS, CalculatorFile
+from utilmap.workbook.verify.file import CalculatorFile
 
 
 class LiveCalculator:
     """Make it when the file's cells have been read."""
 
-    def __init__(self, file: CalculatorFile) -> None:
+    def __init__(self, file: CalculatorFile, rows: int) -> None:
         self._file, table = file, file.table
-        self.rows = min(table.height, KEPT_ROWS)
+        self.rows = min(table.height, rows)
         self._whole_column = re.compile(rf"(\${table.row + 1}:\$[A-Z]+\$){table.row + table.height}\b")
         self._model = ironcalc.create("calculator", "en", "UTC")
         self._model.rename_sheet(0, "Unused")
@@ -28,6 +28,8 @@ class LiveCalculator:
                 self._model.new_defined_name(name, None, self._shortened(defined.attr_text))
         for sheet, cells in file.kept.items():
             for (row, column), cell in cells.items():
+                if sheet == table.sheet and self.rows <= row - table.row < table.height:
+                    continue
                 # An input may be linked to a sheet that is not here.
                 self._put(sheet, row, column, cell.stored if cell.style.is_input else cell.content)
 
@@ -63,5 +65,7 @@ class LiveCalculator:
     def column(self, name: str) -> list[Any]:
         if (area := self.area(name)) is None:
             return []
-        rows = range(area.row + 1, area.row + area.height + 1)
-        return [self._model.get_cell_value(self._sheets[area.sheet], row, area.column + 1) for row in rows]
+        return [self.value(area.sheet, row, area.column) for row in range(area.row, area.row + area.height)]
+
+    def value(self, sheet: str, row: int, column: int) -> Any:
+        return self._model.get_cell_value(self._sheets[sheet], row + 1, column + 1)

@@ -14,6 +14,8 @@ from utilmap.workbook.verify.cells import CellReader, FileCell, Stretch
 
 # Every row of the table has the same formulas, so a few are enough to try them.
 KEPT_ROWS = 20
+# Where no inventory vouches for those formulas, as many are tried as is quick.
+_KEPT_IF_UNLISTED = 500
 
 
 class CalculatorFile:
@@ -29,9 +31,10 @@ class CalculatorFile:
         self.utility_column = utilities.column if utilities else table.column + table.width
         self.record = read_record((it.stored for _, cells in reader.rows(RECORD) for it in cells.values()), str(path))
         self.sheets = [sheet.title for sheet in self.book.worksheets if sheet.title != RECORD]
+        self.kept_rows = KEPT_ROWS if self.record.inventory else _KEPT_IF_UNLISTED
         # By sheet, then row and column.
         self.kept: dict[str, dict[tuple[int, int], FileCell]] = {}
-        # By row: the answers, and the utility that is stored beside them.
+        # By row: the group and the answers, and the utility that is stored beside them.
         self.scored: dict[int, tuple[list[Any], float]] = {}
 
     def area(self, name: str) -> Area | None:
@@ -53,7 +56,7 @@ class CalculatorFile:
             if in_table:
                 report("row", row - table.row + 1, table.height)
                 self._keep_if_scored(row, cells)
-            if not in_table or row - table.row < KEPT_ROWS:
+            if not in_table or row - table.row < self.kept_rows:
                 for some in (cells, *(stretch.cells(row) for stretch in stretches)):
                     kept |= {(row, column): cell for column, cell in some.items()}
             yield row, cells, stretches
@@ -61,7 +64,7 @@ class CalculatorFile:
     def _keep_if_scored(self, row: int, cells: dict[int, FileCell]) -> None:
         utility = cells.get(self.utility_column)
         if utility and type(utility.stored) is float:
-            columns = range(self.table.column, self.table.column + self.table.width)
+            columns = range(self.table.column - 1, self.table.column + self.table.width)
             self.scored[row] = [cells[at].stored if at in cells else None for at in columns], utility.stored
 
     def named_cells(self, name: str) -> list[FileCell | None]:

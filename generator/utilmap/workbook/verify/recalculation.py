@@ -15,7 +15,7 @@ from utilmap.mapping.examples import predict_people
 from utilmap.trial.draws import drawn_parameters
 from utilmap.workbook.verify.difference import Difference
 from utilmap.workbook.verify.engine import LiveCalculator
-from utilmap.workbook.verify.file import CalculatorFile
+from utilmap.workbook.verify.file import KEPT_ROWS, CalculatorFile
 
 TOLERANCE = 1e-7
 _PEOPLE_FIRST, _PEOPLE_A_SETTING = 120, 10
@@ -35,10 +35,10 @@ class CalculatorSettings:
 class Recalculation:
     """Make it when the file's cells have been read."""
 
-    def __init__(self, file: CalculatorFile) -> None:
+    def __init__(self, file: CalculatorFile, rows: int = KEPT_ROWS) -> None:
         self.file, self.mapping = file, file.record.mapping
         self.form = self.mapping.form(file.record.inputs)
-        self.live = LiveCalculator(file)
+        self.live = LiveCalculator(file, rows)
         self.random = np.random.default_rng(1)
         self.people = 0
 
@@ -66,6 +66,19 @@ class Recalculation:
             yield from (CalculatorSettings(standard, other) for other in others)
 
     def _try(self, settings: CalculatorSettings, wanted: int) -> Iterator[Difference]:
+        scored = 0
+        for _ in range(math.ceil(wanted / self.live.rows)):
+            people, expected = self.fill(settings)
+            # Simulated answers can look miscoded by chance, and the calculator then rightly scores none.
+            if any(type(cell) is float for cell in self.live.column("Utilities")):
+                scored += len(people)
+                yield from self.wrong_results(settings, people, expected)
+        self.people += scored
+        if scored < wanted / 2:
+            yield Difference(f"Utilities, with {settings},", "empty for valid answers", "worked out")
+
+    def fill(self, settings: CalculatorSettings) -> tuple[list[dict[str, Any]], np.ndarray]:
+        """Enters the settings and new people, and calculates. Returns the people, and their true utilities."""
         live, mapping = self.live, self.mapping.with_value_set(settings.value_set)
         uniforms = self.random.uniform(0.2, 0.8, len(mapping.covariance.names) if mapping.covariance else 0).tolist()
         parameters = drawn_parameters(mapping, uniforms) if settings.psa else None
@@ -73,31 +86,21 @@ class Recalculation:
         for name, value in (chosen | {"PSA_On": int(settings.psa)}).items():
             live.enter(name, [[value]])
         live.enter("PSA_Randoms", [[uniform] for uniform in uniforms])
-        scored = 0
-        for _ in range(math.ceil(wanted / live.rows)):
-            people = [self._person(settings.coding) for _ in range(live.rows)]
-            expected = predict_people(
-                mapping, people, coding=settings.coding, inputs=self.form.kind, parameters=parameters
-            )
-            live.enter("Answers", [[*person.values()] for person in people])
-            live.enter("Person_Answers", [[answer] for answer in people[0].values()])
-            live.calculate()
-            # Simulated answers can look miscoded by chance, and the calculator then rightly scores none.
-            if any(type(cell) is float for cell in live.column("Utilities")):
-                scored += len(people)
-                yield from self._wrong_results(settings, people, expected.utility)
-        self.people += scored
-        if scored < wanted / 2:
-            yield Difference(f"Utilities, with {settings},", "empty for valid answers", "worked out")
+        people = [self._person(settings.coding) for _ in range(live.rows)]
+        live.enter("Answers", [[*person.values()] for person in people])
+        live.enter("Person_Answers", [[answer] for answer in people[0].values()])
+        live.calculate()
+        expected = predict_people(mapping, people, coding=settings.coding, inputs=self.form.kind, parameters=parameters)
+        return people, expected.utility
 
-    def _wrong_results(self, settings: CalculatorSettings, people: list[Any], expected: Any) -> Iterator[Difference]:
+    def wrong_results(self, settings: CalculatorSettings, people: list[Any], expected: Any) -> Iterator[Difference]:
         for name in ("Utilities", "Person_Utility"):
             for found, utility, person in zip(self.live.column(name), expected, people, strict=False):
                 if not is_utility(found, utility):
                     answers = ", ".join("blank" if it is None else str(it) for it in person.values())
                     yield Difference(f"{name}, for the answers {answers} ({settings}),", str(found), shown(utility))
         # A mean under PSA may add sampling error.
-        means = [] if settings.psa else [np.nanmean(expected)]
+        means = [] if settings.psa or np.isnan(expected).all() else [np.nanmean(expected)]
         for found, mean in zip(self.live.column("Mean_Utility"), means, strict=False):
             if not is_utility(found, mean):
                 yield Difference(f"Mean_Utility, for simulated respondents ({settings}),", str(found), shown(mean))

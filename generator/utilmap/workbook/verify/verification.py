@@ -17,12 +17,15 @@ from utilmap.mapping.fingerprint import arithmetic_of, fingerprint_of_fields
 from utilmap.mapping.mapping import Mapping
 from utilmap.tables.cells import parse_cell
 from utilmap.trial.draws import drawn_parameters
+from utilmap.workbook.verify import summary
 from utilmap.workbook.verify.cells import CellReader
 from utilmap.workbook.verify.comparison import compare
 from utilmap.workbook.verify.difference import Difference, address
-from utilmap.workbook.verify.file import KEPT_ROWS, CalculatorFile
-from utilmap.workbook.verify.implied import implied_inventory, typed_results
+from utilmap.workbook.verify.file import CalculatorFile
+from utilmap.workbook.verify.implied import implied_inventory, strange_cells
 from utilmap.workbook.verify.recalculation import Recalculation, is_utility, shown
+from utilmap.workbook.verify.references import Resizing
+from utilmap.workbook.verify.whole_trial import WholeTrial
 
 _MOST_LISTED = 6
 
@@ -101,22 +104,22 @@ def _mapping_differences(recorded: Mapping, reference: Mapping, source: str) -> 
 def _judge_cells(file: CalculatorFile, result: Verification) -> bool:
     """Whether they are all as they should be."""
     inventory = file.record.inventory
-    # Adding or deleting respondents' rows moves every reference to them.
-    if inventory and inventory.names["Answers"].rpartition("$")[2] == str(file.table.row + file.table.height):
-        found = compare(inventory, file)
+    if inventory:
+        resizing = Resizing(file.table, int(inventory.names["Answers"].rpartition("$")[2]))
+        found = compare(resizing.applied_to(inventory), file)
         result.notes.append(f"Compared {found.cells:,} formulas, numbers and labels with its record.")
+        if resizing.added:
+            result.notes.append(f"Rows have been {'added to' if resizing.added > 0 else 'deleted from'} its table.")
         unchecked = {
             "Cells that have been added": found.added,
             "Sheets that have been added": [sheet for sheet in file.sheets if sheet not in inventory.sheets],
         }
     else:
         found, unchecked = compare(implied_inventory(file), file), {}
-        found.differences.extend(typed_results(file))
-        reason = "Its rows have been added to or deleted" if inventory else "Its release recorded no list of cells"
+        found.differences.extend(() if found.differences else strange_cells(file))
         result.notes.append(
-            f"{reason}, so it was judged by its coefficients, its rows' formulas and its results. Its wording, "
-            "and any figure other than the utilities and their mean, were not checked, and its formulas were tried on "
-            f"its first {KEPT_ROWS} rows only."
+            "Its release recorded no list of cells, so it was judged by its numbers, by its formulas' agreement with "
+            "one another, and by what they compute. Of its wording, only what its record holds was checked."
         )
     for label, items in ({"Input cells that hold formulas": found.linked} | unchecked).items():
         if items:
@@ -129,6 +132,9 @@ def _judge_cells(file: CalculatorFile, result: Verification) -> bool:
 def _judge_results(file: CalculatorFile, result: Verification) -> None:
     recalculation = Recalculation(file)
     result.differences.extend(recalculation.differences())
+    if file.record.inventory is None and not result.differences:
+        result.differences.extend((whole := WholeTrial(file)).differences())
+        recalculation.people += whole.live.rows
     result.notes.append(f"Recalculated its own formulas for {recalculation.people:,} simulated respondents.")
     result.differences.extend(_untrue_stored_utilities(file, result.notes))
 
@@ -143,7 +149,7 @@ def _untrue_stored_utilities(file: CalculatorFile, notes: list[str]) -> Iterator
     if not file.scored:
         return
     names = [entry.name for entry in file.record.mapping.form(file.record.inputs).inputs]
-    people = [dict(zip(names, answers, strict=False)) for answers, _ in file.scored.values()]
+    people = [dict(zip(names, entered[1:], strict=False)) for entered, _ in file.scored.values()]
     try:
         mapping = file.record.mapping.with_value_set(str(value_set) if value_set else None)
         # The uniforms that follow the parameters' are the means'.
@@ -158,12 +164,23 @@ def _untrue_stored_utilities(file: CalculatorFile, notes: list[str]) -> Iterator
         if not is_utility(stored, utility):
             where = address(file.table.sheet, row, file.utility_column)
             yield Difference(f"The stored value of {where}", repr(stored), shown(utility))
-    [stored_mean], mean = file.stored("Mean_Utility"), float(np.mean(expected))
-    # Under PSA it has its sampling error.
-    if (
-        type(stored_mean) is float
-        and np.isfinite(mean)
-        and parse_cell(psa_switch) != 1
-        and not is_utility(stored_mean, mean)
-    ):
-        yield Difference("The stored value of Mean_Utility", repr(stored_mean), shown(mean))
+    if np.isfinite(expected).all():
+        groups = np.array([summary.group_label(entered[0]) for entered, _ in file.scored.values()])
+        yield from _untrue_stored_figures(file, expected, groups, drawn=parse_cell(psa_switch) == 1)
+
+
+def _untrue_stored_figures(
+    file: CalculatorFile, utilities: np.ndarray, groups: np.ndarray, drawn: bool
+) -> Iterator[Difference]:
+    stored = {place: cell.stored for place, cell in file.kept[summary.SUMMARY].items()}
+    cells = summary.SummaryCells(file, lambda *place: stored.get(place))
+    figures = [(cells.rows.get(label, -1), it) for label, it in cells.of_utilities(utilities, drawn)]
+    for label, row in cells.groups.items():
+        if (members := groups == label).any():
+            figures.append((row, summary.statistics(utilities[members], drawn)))
+    for row, expected in figures:
+        for column, figure in expected.items():
+            if type(found := stored.get((row, column))) is float and not is_utility(found, figure):
+                yield Difference(
+                    f"The stored value of {address(summary.SUMMARY, row, column)}", repr(found), shown(figure)
+                )
