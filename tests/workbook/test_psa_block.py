@@ -91,3 +91,22 @@ def test_a_group_of_one_person_has_no_draw_and_a_mapping_with_no_covariance_says
     values = IronCalc(calculator(tmp_path, mapping, people, rows=4, coding="1-5"), {"PSA_On": 1})
     assert [type(it) for it in values.column("Group_Means")[:2]] == [float, str]
     assert "has no covariance matrix" in values["PSA!A3"] and "PSA_Parameters" not in values.names
+
+
+def test_groups_that_share_people_are_drawn_with_the_correlation_that_psa_gives_them(tmp_path):
+    mapping = utilmap.load("eq5d-3l-uk")
+    first = as_frame(mapping.form(), random_rows(mapping.form(), 24)).assign(id=range(24), visit="first")
+    second = first[4:].assign(visit="second", mo=first["mo"][4:].to_numpy()[::-1])
+    third = pd.concat([first[:15].assign(visit="third", pd=2), first[:3].assign(visit="third", ad=3)])
+    others = [first[:1].assign(visit="lone"), first.assign(visit="same"), first.assign(visit="apart", id=range(30, 54))]
+    people = pd.concat([first, second, others[0], third, *others[1:]], ignore_index=True)
+    values = IronCalc(calculator(tmp_path, mapping, people, rows=len(people), group="visit"), {"PSA_On": 1})
+    # A small step in each uniform in turn shows how each mean moves with it.
+    centre, slopes = values.numbers("Group_Means")[:6], []
+    for uniforms in 0.5 + 0.001 * np.eye(7)[1:]:
+        slopes.append(values.edit({"PSA_Randoms": uniforms[:, None].tolist()}).numbers("Group_Means")[:6] - centre)
+    drawn = pd.DataFrame(slopes, columns=values.column("Group_Names")[:6]).drop(columns="lone")
+    found = drawn.T @ drawn / np.outer(*[np.linalg.norm(drawn, axis=0)] * 2)
+    expected = utilmap.psa(mapping, people[people["visit"] != "lone"], by="visit", draws=40_000)[drawn.columns].corr()
+    np.testing.assert_allclose(found, expected, atol=0.015)
+    assert found.loc["first", "second"] > 0.5 and found.loc["first", "apart"] == 0

@@ -53,9 +53,9 @@ class Numbers:
             otherwise = f"IF({condition},{message},{otherwise})"
         return otherwise
 
-    def drawn_mean(self, place: int, mean: Any, error: Any) -> Node:
-        """A mean with its sampling error. `place` is that of its standard normal."""
-        cells = (mean, error, self.normals.cell(place), *self.limits)
+    def drawn_mean(self, normal: Area, mean: Any, error: Any) -> Node:
+        """A mean with its sampling error."""
+        cells = (mean, error, normal, *self.limits)
         return mean_draw(Formulas(), *(Expression(node_of(it), np.float64("nan")) for it in cells)).node
 
     def confirm(self, book: Book, blocks: Blocks, topic: Topic, confirmed: bool) -> Area:
@@ -192,7 +192,8 @@ def _write_psa(book: Book, sheet: Sheet, numbers: Numbers, estimates: Places) ->
     blocks.line("Probabilistic sensitivity analysis", styles.TITLE)
     blocks.line(
         "Link the uniform numbers (named PSA_Randoms) to your model's random numbers, and set the switch (PSA_On) "
-        "to 1. Nothing here is random by itself. Each mean on the Summary is then drawn with its sampling error."
+        "to 1. Nothing here is random by itself. Each mean on the Summary is then drawn with its sampling error, "
+        "and groups that share IDs are drawn together."
     )
     if mapping.covariance:
         blocks.line(

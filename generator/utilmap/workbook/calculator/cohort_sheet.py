@@ -63,7 +63,9 @@ class CohortSheet:
         places |= {line: sheet.area(row, 1) for row, line in enumerate(working.lines, blocks.row)}
         blocks.row += len(working.lines)
         addresses |= numbers.live | {node_of(line): area.local for line, area in places.items()}
-        addresses[cell("drawn")] = numbers.drawn_mean(numbers.normals.height - 1, working.mean, working.error)
+        addresses[cell("drawn")] = numbers.drawn_mean(
+            numbers.normals.cell(numbers.normals.height - 1), working.mean, working.error
+        )
         self._stand_ins(blocks, addresses, places)
         for line, area in places.items():
             formula = working.lines.placed(line.formula, lambda it: addresses.get(it, it))

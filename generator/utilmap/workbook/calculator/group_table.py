@@ -1,6 +1,7 @@
 """The Summary's table of groups, which its formulas find in the Calculator's rows: counts, means and QALYs."""
 
 import re
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,7 +16,7 @@ from utilmap.workbook.calculator.coefficients_sheet import Numbers
 from utilmap.workbook.calculator.entry_grid import GROUP, ID
 from utilmap.workbook.calculator.lines import Line, cell
 from utilmap.workbook.calculator.row_table import RowTable
-from utilmap.workbook.calculator.sampling import PersonTotals, idle
+from utilmap.workbook.calculator.sampling import PersonTotals, SharedPeople, idle
 from utilmap.workbook.calculator.working import Working
 from utilmap.workbook.toolkit import styles
 from utilmap.workbook.toolkit.blocks import Blocks
@@ -76,6 +77,7 @@ class GroupTable:
         repeats = idle(working, "Rows with this ID", call("COUNTIF", cell("column", person), person), person)
         self.overall = PersonTotals.of(working, utility, repeats, [person], "")
         self._in_group = PersonTotals.of(working, utility, repeats, [person, self.key], " in the group")
+        self._shared = SharedPeople(working, utility, person, self.key, self.overall, self._in_group)
         self._lost = self._sign_of_loss(person, repeats)
 
     def _label(self, label: str, name: str, texts: list[str | None]) -> Line:
@@ -110,6 +112,8 @@ class GroupTable:
         rate = blocks.labelled("Yearly discount rate, for QALYs", None, styles.INPUT | {"num_format": "0.0#%"})
         alive = blocks.labelled("Those years are all lived at this mean", "no", styles.INPUT)
         sheet.offer(alive, ["no", "yes"])
+        independent = replace(numbers.normals.cell(1), height=slots)
+        self._normals = self._shared.write(sheet, table, starts, sheet.area(top, PLAIN_MEAN, slots), independent)
         firsts = np.unique(self._firsts).tolist()
         for slot in range(slots):
             first = firsts[slot] if slot < len(firsts) else None
@@ -158,7 +162,7 @@ class GroupTable:
                 return f"SUMIF({_KEYS},{key},{self._range(lines[0])})"
             return f"SUMPRODUCT(1*({_KEYS}={key}),{','.join(map(self._range, lines))})"
 
-        draw = partial(self._numbers.drawn_mean, slot + 1)
+        draw = partial(self._numbers.drawn_mean, self._normals.cell(slot))
         drawn = self._in_group.write(sheet, plain, count, summed, self.utility, draw)
         members = self._firsts == first
         values = self.utility.values[members & self.utility.shows]

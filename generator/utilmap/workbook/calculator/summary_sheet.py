@@ -60,7 +60,7 @@ class SummarySheet:
         self, book: Book, sheet: Sheet, table: RowTable, numbers: Numbers, notice: Formula, left_out: Area
     ) -> None:
         self.table, blocks = table, Blocks(sheet, text_span=len(HEADERS) + 1)
-        sheet.set_widths(0, 34, *[9.5] * 7, *[11] * 5)
+        sheet.set_widths(0, 34, *[9.5] * 7, *[11] * 6)
         blocks.line("Summary", styles.TITLE)
         blocks.labelled("Value set", numbers.value_set["title"], styles.TEXT | {"text_wrap": True}, span=7)
         shown = blocks.line(notice, styles.NOTICE)
@@ -125,7 +125,9 @@ class SummarySheet:
         def summed(*lines: Line) -> str:
             return f"{'SUMPRODUCT' if lines[1:] else 'SUM'}({','.join(map(self._range, lines))})"
 
-        drawn = self.groups.overall.write(sheet, plain, scored, summed, self.utility, partial(numbers.drawn_mean, 0))
+        drawn = self.groups.overall.write(
+            sheet, plain, scored, summed, self.utility, partial(numbers.drawn_mean, numbers.normals.cell(0))
+        )
         book.names["Mean_Utility"] = sheet.put(
             row, 3, Formula(shown_mean(plain, drawn, left_out), mean), UTILITY | bold
         )
