@@ -3,7 +3,10 @@
 import numpy as np
 import pandas as pd
 
-MICROSOFT_365 = {f"_xlfn.{name}" for name in ("LAMBDA", "LET", "BYROW", "SEQUENCE", "HSTACK")}
+MICROSOFT_365 = {
+    f"_xlfn.{name}"
+    for name in ("LAMBDA", "LET", "BYROW", "SEQUENCE", "HSTACK", "MAP", "TAKE", "UNIQUE", "VSTACK", "XMATCH")
+}
 # What people paste. An error's name stands for that error.
 ODD_CELLS = [
     *(None, True, 2.5, 1e6, -99, "refused", "", " n/a ", "#N/A", "50%", "1/2", "*"),

@@ -1,6 +1,7 @@
 """The LAMBDAs run in ironcalc. LibreOffice has no LAMBDA."""
 
 import re
+from pathlib import Path
 
 import ironcalc
 import pytest
@@ -172,6 +173,32 @@ def test_spare_rows_show_nothing_and_a_wrong_width_is_an_error(tmp_path):
     for width in (1, 4, 6):
         [utility], [status] = model.call([[1] * width])
         assert utility == "#VALUE!" and "5 columns" in status
+
+
+def test_a_range_with_headers_is_read_by_them_in_any_order_and_among_other_columns(tmp_path):
+    mapping = family_mapping("tobit")
+    model, form = Model(tmp_path, mapping), mapping.form()
+    rows, names = random_rows(form, 5), [entry.name for entry in form.inputs]
+    expected = python_result(mapping, form, rows).mapped_utility
+    table = [["id", *(f" {name.upper()}" for name in names[::-1])], *([7, *row[::-1]] for row in rows)]
+    utilities, statuses = model.call(table)
+    assert (utilities[0], statuses[0]) == ("Utility", "Status")
+    assert_same_utilities(utilities[1:], expected)
+
+    for headers, lacking in [(["score", "Pain today"], "pain"), (["score", "score"], "score"), (["Q1", "Q2"], "score")]:
+        others = ["Q3", "Q4"] if "Q1" in headers else names[2:]
+        utilities, statuses = model.call([[*headers, *others], *rows])
+        assert utilities[:2] == ["#VALUE!", ""] and f"exactly one column for {lacking};" in statuses[0]
+    model.set(Headers=[["Q2"], ["Q1"], ["Q3"], ["Q4"]])
+    swapped = [[pain, score, *others] for score, pain, *others in rows]
+    assert_same_utilities(model.call([["Q1", "Q2", "Q3", "Q4"], *swapped])[0][1:], expected)
+
+
+def test_an_answer_that_is_also_its_inputs_name_is_not_taken_for_a_header(tmp_path):
+    mapping = utilmap.load(Path(__file__).parents[1] / "released/format-1/aldvmm.json")
+    model, form = Model(tmp_path, mapping, inputs="scores", coding="0-4"), mapping.form("scores")
+    model.assert_agrees(mapping, form, [[30, 60, "female"]], inputs="scores", coding="0-4")
+    assert model.call([["female", "age", "oks"], ["female", 60, 30]])[0][1] == model.call([[30, 60, "female"]])[0][0]
 
 
 def test_a_mapping_with_one_input_takes_a_column_or_a_single_cell(tmp_path):

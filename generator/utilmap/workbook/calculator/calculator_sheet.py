@@ -47,7 +47,7 @@ class CalculatorSheet:
             self._add_simulation(working.simulated)
         self._printed_columns = table.next_column
         self.stop = self.sheet.area(self.notice.row, table.next_column + 2)
-        self.grid = EntryGrid(self.book, "Entered", table, working, self.answers, labels)
+        self.grid = EntryGrid(self.book, "", table, working, self.answers, labels)
         table.finish(numbers.live, self.stop)
         guide_entry(table, working, self.answers)
         self._lay_out_page()

@@ -19,7 +19,7 @@ from utilmap.workbook.toolkit import verdicts
 from utilmap.workbook.toolkit.book import NOT_AVAILABLE
 from utilmap.workbook.toolkit.entries import as_read
 from utilmap.workbook.toolkit.plan import Plan
-from utilmap.workbook.toolkit.reading import BLANK, MISSING, read_answer, read_number
+from utilmap.workbook.toolkit.reading import BLANK, LINKED_ZERO, MISSING, is_linked_zero, read_answer, read_number
 from utilmap.workbook.toolkit.verdicts import text
 
 SHARE = "the share who are female, such as 0.42 or 42%"
@@ -106,7 +106,11 @@ class CohortWorking:
             problem = xp.where(xp.is_number(sd), if_given, xp.where(_is(sd, BLANK, True), if_blank, impossible))
         in_range = xp.all(xp.rounded(mean) >= entry.low, xp.rounded(mean) <= entry.high)
         unread = xp.where(_is(read, MISSING, False), text(f"missing: {name} has no mean"), invalid)
-        return xp.where(xp.is_number(read), xp.where(in_range, problem, invalid), unread)
+        problem = xp.where(xp.is_number(read), xp.where(in_range, problem, invalid), unread)
+        for kind, label in (("sd", "SD"), ("mean", "mean")):
+            linked = Expression(is_linked_zero(cell(kind, name)), np.False_)
+            problem = xp.where(linked, text(f"invalid: the {label} of {name} is {LINKED_ZERO}"), problem)
+        return problem
 
     def _shape(self, entry: Input) -> spread.BetaShape:
         xp, name, mean, sd = self.xp, entry.name, self._means[entry.name], 0

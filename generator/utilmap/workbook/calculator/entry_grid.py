@@ -15,6 +15,7 @@ from utilmap.workbook.calculator.row_table import RowTable
 from utilmap.workbook.calculator.working import Working
 from utilmap.workbook.toolkit import styles
 from utilmap.workbook.toolkit.book import Area, Book, Formula, as_range, first_of, quoted
+from utilmap.workbook.toolkit.reading import SPILT_ZEROS, spills_zeros
 
 # The names of the two columns of labels, which no input can have.
 ID, GROUP = "(id)", "(group)"
@@ -27,14 +28,15 @@ _UNNAMED = "a column's name is gone from the headers, or is not under its questi
 
 
 class EntryGrid:
-    """Make it once the table has its visible columns. `entered` is the range's name, and `labels` are the lines that
-    read the id and the group, if any do."""
+    """Make it once the table has its visible columns. `prefix` starts the ranges' names, and `labels` are the lines
+    that read the id and the group, if any do."""
 
     def __init__(
-        self, book: Book, entered: str, table: RowTable, working: Working, answers: Area, labels: dict[str, Line]
+        self, book: Book, prefix: str, table: RowTable, working: Working, answers: Area, labels: dict[str, Line]
     ) -> None:
         self.table, self.working, sheet = table, working, table.sheet
         height, width = _HEADERS + table.rows + _ROWS_WATCHED_BELOW, answers.column + answers.width + 1
+        entered, self._answers = f"{prefix}Entered", written(f"{prefix}Answers")
         self._entered = entered
         book.names[entered] = sheet.area(table.top + 1, 0, height, width)
         self._add_row_lines()
@@ -47,10 +49,8 @@ class EntryGrid:
             table.subheaders[line] = "Its column", Formula(found, column + 1)
             table.cells["answer", name] = call("INDEX", written(entered), self._row, cell("note", line))
         read = list(working.read.values())
-        first, last = read[0], read[-1]
-        table.typed = lambda at: call(
-            "INDEX", written(entered), self._row, call("INDEX", cell("notes", first, last), at)
-        )
+        places = cell("notes", read[0], read[-1])
+        table.typed = lambda at: call("INDEX", written(entered), self._row, call("INDEX", places, at))
         for result in (working.utility, working.status, working.simulated):
             if result:
                 table.formulas[result] = self._beside_its_row(result)
@@ -85,6 +85,9 @@ class EntryGrid:
         in_line = f"COUNT({as_range(ends.local)})=COUNTA({as_range(table.columns[lines[-1]].local)})"
         places = [cell("note", line) for line in self._labels] + [cell("notes", lines[len(self._labels)], lines[-1])]
         named = f"COUNT({','.join(map(table.address, places))})={len(lines)}"
+        if self.working.plan.takes_zeros:
+            spills = table.sheet.spelled(spills_zeros(self._answers))
+            otherwise = f"IF({spills},{quoted(SPILT_ZEROS)},{otherwise})"
         return f"IF({in_line},IF({named},{otherwise},{quoted(_UNNAMED)}),{quoted(_PUSHED)})"
 
     def left_out(self) -> str:

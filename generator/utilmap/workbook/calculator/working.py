@@ -16,7 +16,7 @@ from utilmap.workbook.toolkit import verdicts
 from utilmap.workbook.toolkit.book import NOT_AVAILABLE
 from utilmap.workbook.toolkit.entries import Entries
 from utilmap.workbook.toolkit.plan import Plan
-from utilmap.workbook.toolkit.reading import BLANK, INVALID, MISSING, read_answer, read_number
+from utilmap.workbook.toolkit.reading import BLANK, INVALID, MISSING, is_linked_zero, read_answer, read_number
 from utilmap.workbook.toolkit.verdicts import text
 
 
@@ -44,7 +44,10 @@ class Working:
         blank = MISSING if entry.name in self.plan.form.required else BLANK
         if entry.kind == "category":
             numbers = np.where(np.isinf(numbers), 0, numbers)
-        read = Expression(read_answer(entry, cell("answer", entry.name), blank), numbers)
+        formula = read_answer(entry, cell("answer", entry.name), blank)
+        if self.plan.takes_zero(entry):
+            formula = call("IF", is_linked_zero(cell("answer", entry.name)), INVALID, formula)
+        read = Expression(formula, numbers)
         otherwise = np.where(np.isnan(numbers), text(blank).value, text(INVALID).value)
         return self.lines.add(f"{entry.name}, as read", "Reading", read, self.in_use, otherwise=otherwise)
 
@@ -81,7 +84,8 @@ class Working:
     def _refusal(self, stop: str | None) -> Line:
         first, last = (self.checked[self.plan.form.inputs[at].name] for at in (0, -1))
         ranges = cell("lines", first, last), cell("names"), cell("allowed")
-        cells = verdicts.AnswerCells(*ranges, lambda place: cell("typed", place.node))
+        linked = is_linked_zero if self.plan.takes_zeros else None
+        cells = verdicts.AnswerCells(*ranges, lambda place: cell("typed", place.node), linked)
         reason = verdicts.refusal(self.xp, self.plan, self.entries, self.variables, cells)
         self.lines.adopt_steps("Verdict", self.in_use)
         if stop is not None:

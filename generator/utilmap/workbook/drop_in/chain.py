@@ -43,14 +43,16 @@ class Chain:
     def definitions(self, name: str, length: Callable[[Node], int]) -> dict[str, Node]:
         """`name` takes the parameters, and calls `name_2`, which calls `name_3`, and so on."""
         needed, start, last = self._needed(), 0, len(self.lets)
-        # With their two commas.
-        lengths = [length(name) + length(formula) + 2 for name, formula in self.lets]
+        lengths = [length(formula) for _, formula in self.lets]
         found: dict[str, Node] = {}
 
-        def longest_link(following: str, limit: int) -> tuple[int, Node] | None:
+        def next_link(following: str) -> tuple[int, Node] | None:
+            """The longest that Name Manager can show; failing that, the shortest."""
             furthest = min(start + MOST_LETS, last, *(place for place in self.exits if place > start))
-            for stop in range(furthest, start, -1):
-                if sum(lengths[start:stop]) > limit or len(needed[stop]) > MOST_PARAMETERS:
+            stops = [stop for stop in range(start + 1, furthest + 1) if len(needed[stop]) <= MOST_PARAMETERS]
+            for stop in reversed(stops):
+                limit = LONGEST_DEFINITION if stop == stops[0] else LONGEST_EDITABLE
+                if sum(lengths[start:stop]) > limit:
                     continue
                 ending = self.result if stop == last else call(following, *needed[stop])
                 ending = call("IF", *self.exits[stop], ending) if stop in self.exits else ending
@@ -60,8 +62,7 @@ class Chain:
             return None
 
         while start < last:
-            following = f"{name}_{len(found) + 2}"
-            link = longest_link(following, LONGEST_EDITABLE) or longest_link(following, LONGEST_DEFINITION)
+            link = next_link(f"{name}_{len(found) + 2}")
             if link is None:
                 raise too_large("one of its steps has more terms than a LAMBDA can hold")
             start, found[f"{name}_{len(found) + 1}" if found else name] = link

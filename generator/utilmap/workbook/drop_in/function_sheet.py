@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from utilmap.algebra.tree import numeral
+from utilmap.algebra.tree import numeral, written
 from utilmap.errors import DataError
 from utilmap.instruments.inputs import Input
 from utilmap.mapping.examples import checks_for
@@ -13,7 +13,7 @@ from utilmap.mapping.records import Check
 from utilmap.messages import Setting, either
 from utilmap.rows.columns import positional_layout
 from utilmap.rows.options import ReadOptions
-from utilmap.workbook.drop_in.functions import ALLOWED, COLUMNS, IDENTITY, NAMES, STATE, Functions
+from utilmap.workbook.drop_in.functions import ALLOWED, COLUMNS, HEADERS, IDENTITY, NAMES, STATE, Functions
 from utilmap.workbook.drop_in.sheet import CENTRED, PARAGRAPH, SPAN, OneSheet
 from utilmap.workbook.toolkit import styles
 from utilmap.workbook.toolkit.book import Area, Book, Formula, quoted
@@ -45,7 +45,9 @@ class DropIn(OneSheet):
             "Mapping", self._identity(), PARAGRAPH, SPAN - 1
         )
         blocks.heading(
-            "The columns of your range", "One person a row, with no header row. Leave a cell empty for no answer."
+            "The columns of your range",
+            "One person a row. Include your header row: columns are then found by these names, or by the headers that "
+            "you type here. Without one they are taken by place, unchecked. Leave a cell empty for no answer.",
         )
         input_row = blocks.row
         blocks.row += 1 + len(inputs)
@@ -69,12 +71,11 @@ class DropIn(OneSheet):
         self.book.names |= {f"{self.name}_State": state, f"{self.name}_Checks": verdict}
 
     def _introduce(self) -> None:
-        mapping, width = self.plan.mapping, len(self.plan.form.inputs)
-        self.blocks.line(mapping.title, styles.TITLE | {"text_wrap": True})
+        self.blocks.line(self.plan.mapping.title, styles.TITLE | {"text_wrap": True})
         self.blocks.line(
             f"Right-click this sheet's tab, and use Move or Copy to put it in your model. There, ={self.name}(range) "
-            f"gives a utility for each row of a range {width} columns wide, and ={self.name}_STATUS(range) explains "
-            "any error or caution. It needs Microsoft 365 or Excel 2024, and no macros.",
+            f"gives a utility for each row of answers under their headers, and ={self.name}_STATUS(range) "
+            "explains any error or caution. It needs Microsoft 365 or Excel 2024, and no macros.",
             styles.WRAPPED,
         )
 
@@ -88,16 +89,18 @@ class DropIn(OneSheet):
         sheet, plan = self.sheet, self.plan
         sheet.put(row, 0, "Input", styles.HEADER)
         sheet.put(row, 1, "Column", styles.HEADER | styles.CENTRED)
-        for column, title in ((2, "Question"), (5, "Allowed")):
-            sheet.put(row, column, title, styles.HEADER, 3)
+        for column, title, span in ((2, "Question", 3), (5, "Allowed", 2), (7, "Your header", 1)):
+            sheet.put(row, column, title, styles.HEADER, span)
         for at, entry in enumerate(plan.form.inputs, row + 1):
             sheet.put(at, 0, entry.name, styles.TEXT)
             sheet.put(at, 1, self._following("Order", [layout[entry.name] for layout in self._arranged]), CENTRED)
-            for column, describe in ((2, plan.question), (5, plan.allowed)):
+            for column, describe, span in ((2, plan.question, 3), (5, plan.allowed, 2)):
                 texts = [describe(entry, coding) for coding in plan.form.codings]
-                sheet.put(at, column, self._following("Coding", texts), PARAGRAPH, 3)
-        for reference, column in ((NAMES, 0), (COLUMNS, 1), (ALLOWED, 5)):
+                sheet.put(at, column, self._following("Coding", texts), PARAGRAPH, span)
+            sheet.put(at, 7, None, styles.INPUT | styles.AS_TEXT)
+        for reference, column in ((NAMES, 0), (COLUMNS, 1), (ALLOWED, 5), (HEADERS, 7)):
             self.blocks.places[reference] = sheet.area(row + 1, column, len(plan.form.inputs))
+        self.book.names[f"{self.name}_Headers"] = self.blocks.places[HEADERS]
 
     def _as_entered(self, entry: Input, case: Check) -> Any:
         answer, instrument = case.answers.get(entry.name), self.plan.form.instrument
@@ -118,7 +121,11 @@ class DropIn(OneSheet):
                 row, column, self._following("Order", [it.name for it in entries]), styles.HEADER | styles.CENTRED
             )
             for at, case in enumerate(cases, row + 1):
-                sheet.put(at, column, self._following("Order", [self._as_entered(it, case) for it in entries]), CENTRED)
+                answer = self._following("Order", [self._as_entered(it, case) for it in entries])
+                if isinstance(answer, Formula) and plan.takes_zeros:
+                    # Any other formula's 0 would be refused.
+                    answer = Formula(written('IF({it}="","",{it})', it=answer.text), answer.value)
+                sheet.put(at, column, answer, CENTRED)
         answers = self.book.names[f"{self.name}_Example"] = sheet.area(row + 1, 4, count, len(plan.form.inputs))
 
         evidence = self.functions.evidence

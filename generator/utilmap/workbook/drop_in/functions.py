@@ -9,24 +9,36 @@ import numpy as np
 from utilmap.algebra.block import ArrayBlock
 from utilmap.algebra.expression import Expression, expression
 from utilmap.algebra.formulas import Formulas, Step
-from utilmap.algebra.tree import Node, Reference, call, render, written
+from utilmap.algebra.tree import Node, Reference, call, references, render, written
 from utilmap.instruments.inputs import Input
 from utilmap.mapping.scope import Variables
 from utilmap.rows.status import UNDEFINED
+from utilmap.workbook.drop_in import headers
 from utilmap.workbook.drop_in.chain import LONGEST_DEFINITION, Chain, lambda_of, let, too_large, variable
 from utilmap.workbook.drop_in.evidence import RangeEvidence
 from utilmap.workbook.toolkit import verdicts
 from utilmap.workbook.toolkit.book import Area, as_range
 from utilmap.workbook.toolkit.entries import Entries
 from utilmap.workbook.toolkit.plan import Plan
-from utilmap.workbook.toolkit.reading import BLANK, MISSING, read_answer, read_number, words_of
+from utilmap.workbook.toolkit.reading import (
+    BLANK,
+    INVALID,
+    MISSING,
+    SPILT_ZEROS,
+    is_linked_zero,
+    read_answer,
+    read_number,
+    spills_zeros,
+    words_of,
+)
 
 _ANSWERS, _PERSON, _EXPLAIN, _CELL, _NUMBER = map(variable, ("answers", "person", "explain", "cell", "number"))
-_USED, _STOP = variable("used"), variable("stop")
-# Cells for the sheet to place. The first three have a row an input: its name, what it allows, and its column in the
-# user's range. The state is "ok", or why the settings allow no result. The identity names the mapping.
-NAMES, ALLOWED, COLUMNS, STATE, IDENTITY = (
-    Reference("cell", key) for key in ("names", "allowed", "columns", "state", "identity")
+_USED, _STOP, _HEADED, _PLACES = map(variable, ("used", "stop", "headed", "places"))
+# Cells for the sheet to place. The first four have a row an input: its name, what it allows, its column in a range
+# with no headers, and any header that the user has for it. The state is "ok", or why the settings allow no result.
+# The identity names the mapping.
+NAMES, ALLOWED, COLUMNS, HEADERS, STATE, IDENTITY = (
+    Reference("cell", key) for key in ("names", "allowed", "columns", "headers", "state", "identity")
 )
 
 # The sheet's name is in every reference, and the user may rename its tab. The space makes Excel quote it.
@@ -42,11 +54,16 @@ class Functions:
         self.xp = xp = Formulas(plan.mapping.parameters)
         self.orders = list(self.form.instrument.orders) if self.form.kind == "items" else []
         self._inputs = {entry.name: entry for entry in self.form.inputs}
+        self._readers = {
+            entry.name: f"{name}_WORD_{place}" if words_of(entry) else f"{name}_NUMBER"
+            for place, entry in enumerate(self.form.inputs, 1)
+        }
         with np.errstate(all="ignore"):
             self._checked = {entry.name: self._check(entry, examples.numbers[entry.name]) for entry in self.form.inputs}
             answers = {name: xp.step(name, checked) for name, checked in self._checked.items()}
             variables = Variables(self.form.variables(xp, answers))
-            cells = verdicts.AnswerCells(call("_xlfn.HSTACK", *answers.values(), 0), NAMES, ALLOWED, _typed)
+            checked, linked = call("_xlfn.HSTACK", *answers.values(), 0), self._linked if plan.takes_zeros else None
+            cells = verdicts.AnswerCells(checked, NAMES, ALLOWED, _typed, linked)
             self._refusal = xp.step("Refusal", verdicts.refusal(xp, plan, examples, variables, cells))
             self._refused_after = len(xp.steps)
             self._outcome = plan.mapping.evaluate(xp, variables, plan.tariffs)
@@ -57,8 +74,19 @@ class Functions:
 
     def _read(self, entry: Input) -> Node:
         place = self.form.inputs.index(entry) + 1
-        cell = _typed(place) if self.orders else call("INDEX", _PERSON, 1, place)
-        return let([(_CELL, cell)], read_answer(entry, _CELL)) if words_of(entry) else call(f"{self.name}_NUMBER", cell)
+        return call(self._readers[entry.name], _typed(place))
+
+    def _linked(self, cell: Node) -> Node:
+        return call(f"{self.name}_LINKED_ZERO", cell)
+
+    def _reading(self) -> dict[str, Node]:
+        """The functions that read one cell."""
+        found = {f"{self.name}_NUMBER": read_number(_CELL)}
+        found |= {self._readers[it.name]: read_answer(it, _CELL) for it in self.form.inputs if words_of(it)}
+        if self.plan.takes_zeros:
+            found = {name: call("IF", self._linked(_CELL), INVALID, read) for name, read in found.items()}
+            found[f"{self.name}_LINKED_ZERO"] = is_linked_zero(_CELL)
+        return {name: lambda_of([_CELL], body) for name, body in found.items()}
 
     def _check(self, entry: Input, numbers: np.ndarray) -> Expression:
         checked = verdicts.checked(self.xp, self.plan, entry, Expression(_NUMBER, numbers))
@@ -78,7 +106,7 @@ class Functions:
                 return f"_xlpm.s_{reference.key + 1}" if reference.kind == "step" else f"_xlpm.{reference.key}"
             place = places[reference]
             text = str(replace(place, sheet=sheet) if isinstance(place, Area) else place)
-            return as_range(text) if reference in (NAMES, ALLOWED, COLUMNS) else text
+            return as_range(text) if reference in (NAMES, ALLOWED, COLUMNS, HEADERS) else text
 
         def length(formula: Node) -> int:
             return len(render(formula, lambda reference: address(reference, _LONGEST_SHEET_NAME)))
@@ -89,7 +117,9 @@ class Functions:
             name: self._over_rows(False, written("#VALUE!")),
             f"{name}_STATUS": self._over_rows(True, written('"error: "&{}', _STOP)),
             f"{name}_USED": lambda_of([_ANSWERS], used),
-            f"{name}_NUMBER": lambda_of([_CELL], read_number(_CELL)),
+            f"{name}_FIND": headers.found_columns(NAMES, HEADERS),
+            f"{name}_HEADED": headers.has_headers(self.form, f"{name}_FIND", f"{name}_NUMBER"),
+            **self._reading(),
             **self._stop().definitions(f"{name}_STOP", length),
             **self._row().definitions(f"{name}_ROW", length),
         }
@@ -98,14 +128,21 @@ class Functions:
         return {key: render(formula, lambda it: address(it, name)) for key, formula in found.items()}
 
     def _over_rows(self, explain: bool, when_stopped: Node) -> Node:
-        """Blank rows at the foot of the range are spare, and give empty text."""
-        row = f"{self.name}_ROW"
-        spare = written('IF(_xlfn.SEQUENCE(ROWS({}))>{},"",{})', _ANSWERS, _USED, _by_row(call(row, _PERSON, explain)))
+        """A row of headers gets a header. Blank rows at the foot of the range are spare, and give empty text."""
+        name, row, numbers = self.name, f"{self.name}_ROW", written("_xlfn.SEQUENCE(ROWS({}))", _ANSWERS)
+        results = _by_row(call(row, _PERSON, _PLACES, explain))
+        results = written("IF({}<=N({}),{},{})", numbers, _HEADED, "Status" if explain else "Utility", results)
+        spare = written('IF({}>{},"",{})', numbers, _USED, results)
         if len(self.form.inputs) == 1:
             # Given one empty cell, ironcalc's BYROW passes on 0, which may be a valid answer.
             one_empty = written("IF(ROWS({it})=1,IFERROR(LEN({it})=0,FALSE),FALSE)", it=_ANSWERS)
-            spare = written("IF({},{},{})", one_empty, call(row, call("_xlfn.HSTACK", "", ""), explain), spare)
-        pairs = [(_USED, call(f"{self.name}_USED", _ANSWERS)), (_STOP, call(f"{self.name}_STOP", _ANSWERS, _USED))]
+            spare = written("IF({},{},{})", one_empty, call(row, call("_xlfn.HSTACK", "", ""), _PLACES, explain), spare)
+        pairs: list[tuple[Reference, Node]] = [
+            (_USED, call(f"{name}_USED", _ANSWERS)),
+            (_HEADED, call(f"{name}_HEADED", _ANSWERS)),
+            (_PLACES, call("_xlfn.VSTACK", call("IF", _HEADED, call(f"{name}_FIND", _ANSWERS), COLUMNS))),
+            (_STOP, call(f"{name}_STOP", _ANSWERS, _HEADED, _PLACES, written("{}-N({})", _USED, _HEADED))),
+        ]
         return lambda_of([_ANSWERS], let(pairs, written('IF({}="",{},{})', _STOP, spare, when_stopped)))
 
     def _row(self) -> Chain:
@@ -113,20 +150,29 @@ class Functions:
         status = written('IF({},{}&" ("&{}&")",{})', _EXPLAIN, self.status, IDENTITY, self.utility)
         result = call("IF", self._outcome.undefined.condition, _refused(str(UNDEFINED)), status)
         exits = {self._refused_after: (written('{}<>""', self._refusal), _refused(self._refusal))}
-        return Chain([_PERSON, _EXPLAIN], _lets(self.xp.steps), result, exits)
+        return Chain([_PERSON, _PLACES, _EXPLAIN], _lets(self.xp.steps), result, exits)
 
     def _stop(self) -> Chain:
         """Why no row of the range can be scored, or empty text."""
         evidence, width, settings = self.evidence, len(self.form.inputs), variable("settings")
-        wrong_width = f"the range needs {width} columns and no header row; see the sheet {self.name}"
-        first = written('IF({state}="ok",IF(COLUMNS({})={},"",{}),{state})', _ANSWERS, width, wrong_width, state=STATE)
-        lets = [(settings, first), *_lets(evidence.xp.steps)]
+        wrong_width = f"the range needs {width} columns, or a header row that names them; see the sheet {self.name}"
+        by_place = written('IF(COLUMNS({})={},"",{})', _ANSWERS, width, wrong_width)
+        problem = call("IF", _HEADED, headers.unmatched(_PLACES, NAMES, self.name), by_place)
+        if self.plan.takes_zeros:
+            problem = call("IF", spills_zeros(_ANSWERS), SPILT_ZEROS, problem)
+        lets = [(settings, written('IF({state}="ok",{},{state})', problem, state=STATE))]
+        steps, taken, reason = _lets(evidence.xp.steps), 0, settings
         for at, objection in enumerate(evidence.objections, 1):
-            earlier = lets[-1][0] if at > 1 else settings
             objects = call("IF", evidence.stands(objection), evidence.worded(objection, self.name), "")
-            lets.append((variable(f"reason_{at}"), written('IF({it}="",{},{it})', objects, it=earlier)))
+            # Each is weighed as soon as it can be, so that its figures need not be passed down the chain.
+            needed = max([taken, *(it.key + 1 for it in references(objects) if it.kind == "step")])
+            lets += [
+                *steps[taken:needed],
+                (variable(f"reason_{at}"), written('IF({it}="",{},{it})', objects, it=reason)),
+            ]
+            taken, reason = needed, lets[-1][0]
         exits = {1: (written('{}<>""', settings), settings)}
-        return Chain([_ANSWERS, _USED], lets, lets[-1][0], exits if evidence.objections else {})
+        return Chain([_ANSWERS, _HEADED, _PLACES, _USED], lets, reason, exits if evidence.objections else {})
 
 
 def _lets(steps: Sequence[Step]) -> list[tuple[Reference, Node]]:
@@ -134,7 +180,8 @@ def _lets(steps: Sequence[Step]) -> list[tuple[Reference, Node]]:
 
 
 def _typed(place: Any) -> Node:
-    return written("INDEX({},1,INDEX({},{}))", _PERSON, COLUMNS, place)
+    # SUM makes the column a plain number, so that INDEX gives the cell itself and not an array of its value.
+    return written("INDEX({},1,SUM(INDEX({},{})))", _PERSON, _PLACES, place)
 
 
 def _refused(status: Any) -> Node:

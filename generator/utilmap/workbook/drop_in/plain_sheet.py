@@ -87,7 +87,7 @@ class PlainDropIn(OneSheet):
             table.add_line(working.utility, 13, styles.RESULT, note=self._identity()),
             table.add_status(working),
         )
-        grid = EntryGrid(self.book, f"{self.name}_Entered", table, working, answers, {})
+        grid = EntryGrid(self.book, f"{self.name}_", table, working, answers, {})
         table.finish(self._addresses(blocks.places), stop, grouped=False)
         guide_entry(table, working, answers)
         names = {"IDs": ids, "Answers": answers, "Utilities": utilities, "Statuses": statuses}

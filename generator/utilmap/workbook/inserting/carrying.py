@@ -101,6 +101,8 @@ def _applies(model: Any, ours: Any, entry: _YellowCells, new: Area) -> bool:
     if entry.name.endswith("_Answers"):
         # EQ-5D-3L and EQ-5D-5L have the same headers, so the allowed answers beneath them count too.
         return _headers(model, old) == _headers(ours, new)
+    if entry.name.endswith("_Headers"):
+        return _row_labels(model, old) == _row_labels(ours, new)
     if entry.name.endswith((*_UNIFORMS, "_IDs")):
         return True
     # A warning that was overruled for one mapping says nothing of another.
@@ -114,6 +116,10 @@ def _applies(model: Any, ours: Any, entry: _YellowCells, new: Area) -> bool:
 
 def _headers(book: Any, area: Area) -> list[Any]:
     return [words_in(book, area.cell(up, across)) for up in (-2, -1) for across in range(area.width)]
+
+
+def _row_labels(book: Any, area: Area) -> list[Any]:
+    return [row_label(book, area.sheet, area.row + down) for down in range(area.height)]
 
 
 def _label_and_hint(book: Any, setting: Area) -> list[Any]:

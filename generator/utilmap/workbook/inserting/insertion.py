@@ -12,7 +12,7 @@ from utilmap.errors import OutputError
 from utilmap.files import PathLike, refuse_overwriting, written_whole
 from utilmap.workbook.inserting import sheet_xml
 from utilmap.workbook.inserting.carrying import Carried, carry_over
-from utilmap.workbook.inserting.cells import area_of, first_cell, is_input
+from utilmap.workbook.inserting.cells import area_of, first_cell, is_input, typed_in
 from utilmap.workbook.inserting.earlier import (
     EarlierInsertion,
     as_held,
@@ -60,7 +60,21 @@ def insert(sheets: PathLike, into: PathLike, output: PathLike, *, given: Collect
     verb = "Replaced" if earlier.tabs else "Added"
     tabs = ", ".join(earlier.tabs.get(sheet, sheet) for sheet in ours.sheet_names)
     done = f"{verb} {tabs}. Excel recalculates the model when it opens, once editing is enabled."
-    return [done, *carried.notes, *notes]
+    return [done, *_identity(ours, names, carried), *carried.notes, *notes]
+
+
+def _identity(ours: Any, names: dict[str, str], carried: Carried) -> list[str]:
+    """What a drop-in sheet now computes: its value set may be one that was kept from the earlier sheet."""
+    function = ours.sheet_names[0]
+    identity, selector = (area_of(names.get(f"{function}_{name}", "")) for name in ("Mapping", "Value_Set"))
+    if identity is None:
+        return []
+    held = first_cell(ours, identity).value
+    if selector:
+        written = typed_in(ours, selector)
+        chosen = carried.cells.get(selector.sheet, {}).get((selector.row, selector.column), written)
+        held = held.removesuffix(written.value or "") + str(chosen.value or "with no value set chosen yet")
+    return [f"It holds {held}."]
 
 
 def _our_workbook(path: Path) -> Any:

@@ -8,7 +8,9 @@ from utilmap.instruments.form import Form
 from utilmap.instruments.inputs import Input
 from utilmap.instruments.value_set import ValueSet
 from utilmap.mapping.mapping import Mapping
+from utilmap.tables.cells import parse_cell
 from utilmap.version import __version__
+from utilmap.workbook.toolkit.reading import words_of
 
 FEWEST_GROUPS, MOST_GROUPS = 8, 100
 
@@ -67,6 +69,17 @@ class Plan:
             instrument.coding_of(entry.name, coding).entered(best) if entry.name in instrument.recoded_inputs else best
         )
         return f"{label_of(entry)} ({best:g}\u00a0is\u00a0best)"
+
+    def takes_zero(self, entry: Input) -> bool:
+        """Whether 0 is an answer in any coding. It is also what a link to an empty cell gives."""
+        if words := words_of(entry):
+            return 0 in map(parse_cell, words)
+        low, high = self.widest_span(entry)
+        return low <= 0 <= high
+
+    @property
+    def takes_zeros(self) -> bool:
+        return any(map(self.takes_zero, self.form.inputs))
 
     def widest_span(self, entry: Input) -> tuple[float, float]:
         lows, highs = zip(*(self.form.instrument.span(entry, coding) for coding in self.form.codings), strict=True)

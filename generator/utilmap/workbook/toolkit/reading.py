@@ -12,6 +12,10 @@ from utilmap.tables.cells import BLANK_WORDS, parse_cell
 
 # Blank is for an answer that the row may do without.
 INVALID, MISSING, BLANK = "invalid", "missing", "blank"
+LINKED_ZERO = 'a 0 from a formula, which may stand for an empty cell (write links as =IF(A1="","",A1))'
+SPILT_ZEROS = (
+    'the answers come from one formula, whose 0s may stand for empty cells. Write it as =IF(range="","",range).'
+)
 _NUMBER_CHARACTERS = written('{{0,1,2,3,4,5,6,7,8,9,".","-","+"}}')
 
 
@@ -19,6 +23,31 @@ def read_number(cell: Any, blank: str = MISSING) -> Node:
     # LibreOffice counts TRUE as a number.
     from_text = _unless_blank(cell, blank, _value(cell))
     return written("IF(ISLOGICAL({c}),{},IF(ISNUMBER({c}),{c},{}))", INVALID, from_text, c=cell)
+
+
+def is_bare_link(cell: Any) -> Node:
+    """Whether a cell holds a formula that may give 0 for an empty cell, as any may but `=IF(link="","",link)`.
+
+    With its `=""` turned into a bracket, that one has its ending, `link)`, straight after a `(` too. It is an error
+    for an array, which has no cells to ask, and in Excel 2010 and ironcalc, which cannot ask one.
+    """
+    ending = written("MID({t},FIND({},{t})+7,999)", '=""', t=(text := call("_xlfn.FORMULATEXT", cell)))
+    passes_blanks = written('FIND("("&{},SUBSTITUTE({},{},")"))', ending, text, '=""')
+    return written("AND(_xlfn.ISFORMULA({}),ISERROR({}))", cell, passes_blanks)
+
+
+def is_linked_zero(cell: Any) -> Node:
+    return written("IFERROR(IF({}=0,{},FALSE),FALSE)", cell, is_bare_link(cell))
+
+
+def spills_zeros(answers: Any) -> Node:
+    """Whether the block has a 0, and one formula over a range seems to fill it. Only its first cell shows that."""
+    first, second = (call("INDEX", answers, row, 1) for row in (1, 2))
+    over_a_range = written('FIND(":",_xlfn.FORMULATEXT({}))>0', first)
+    alone = written("NOT(OR(_xlfn.ISFORMULA({it}),ISBLANK({it})))", it=second)
+    return written(
+        "IFERROR(IF(AND({},{},{}),COUNTIF({},0)>0,FALSE),FALSE)", over_a_range, alone, is_bare_link(first), answers
+    )
 
 
 def words_of(entry: Input) -> dict[str, float]:

@@ -17,7 +17,7 @@ from utilmap.rows.checks import RowCheck, checked_answer, row_checks
 from utilmap.tables.cells import shown
 from utilmap.workbook.toolkit.entries import Entries
 from utilmap.workbook.toolkit.plan import Plan
-from utilmap.workbook.toolkit.reading import INVALID, MISSING
+from utilmap.workbook.toolkit.reading import INVALID, LINKED_ZERO, MISSING
 
 _MESSAGES_A_FORMULA = 6
 _LONGEST_QUOTED = 40
@@ -30,6 +30,8 @@ class AnswerCells(NamedTuple):
     allowed: Any
     # The cell as typed, given its place among the inputs.
     typed: Callable[[Expression], Node]
+    # Whether a cell's 0 may be a link to an empty cell. None if no input takes a 0.
+    is_linked_zero: Callable[[Node], Node] | None
 
 
 def text(words: str) -> Expression:
@@ -80,10 +82,12 @@ def _first_answer(
     if word == MISSING:
         return place > 0, Expression(written("{}&{}", name, f" {status.reasons[0]}"), statuses)
     # LibreOffice would show TRUE as 1.
-    as_text = 'IF({}=0,"",IF(ISLOGICAL({c}),IF({c},"TRUE","FALSE"),IFERROR(LEFT(TRIM({c}),{}),"an error")))'
-    typed = Expression(written(as_text, place, _LONGEST_QUOTED, c=cells.typed(place)), found)
+    as_text = 'IF(ISLOGICAL({c}),IF({c},"TRUE","FALSE"),IFERROR(LEFT(TRIM({c}),{longest}),"an error"))'
+    wording = written(as_text, c=cells.typed(place), longest=_LONGEST_QUOTED)
+    if cells.is_linked_zero:
+        wording = written("IF({},{},{})", cells.is_linked_zero(cells.typed(place)), LINKED_ZERO, wording)
+    typed = xp.step("The invalid answer", Expression(written('IF({}=0,"",{})', place, wording), found))
     reason = '{}&" is "&{}&"; it must be "&INDEX({},{})'
-    typed = xp.step("The invalid answer", typed)
     return place > 0, Expression(written(reason, name, typed, cells.allowed, place), statuses)
 
 
