@@ -118,7 +118,8 @@ def test_the_calculator_scores_what_is_seen_or_nothing(moves, scored, moved):
 
 
 def test_a_calculator_with_a_row_deleted_is_still_compared_cell_by_cell(moved, tmp_path):
-    assert verify(shorter := moved["Calculator", "delete A8 rows"]).differences == []
+    shorter = moved["Calculator", "delete A8 rows"]
+    assert verify(shorter).differences == []
     [difference] = verify(edited(shorter, {"Summary!B2": "Another value set"}, tmp_path / "edited.xlsx")).differences
     assert difference.where == "Summary!B2 (Value set)"
 

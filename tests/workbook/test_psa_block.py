@@ -28,6 +28,7 @@ def test_the_same_uniforms_give_pythons_draw_and_halves_or_the_switch_give_the_e
     assert values["Checks_Result"] == "PASS"
     assert "PSA is on" in values["Summary!A3"]
     assert_same_verdicts(values.edit({"PSA_Randoms": [[0.5]] * len(column)}), estimate)
+    assert "still 0.5" in values["Summary!A3"]
 
 
 @pytest.fixture

@@ -72,6 +72,19 @@ def test_a_group_that_may_have_lost_people_gets_no_qalys_until_its_years_are_vou
     assert values.edit({"Years_Lived": "yes"})["Group_QALYs"] == pytest.approx(2 * values["Group_Means"])
 
 
+def test_sorting_the_rows_leaves_each_group_beside_its_years_and_new_groups_are_still_found(tmp_path):
+    people = simulated_people(8).astype(object).assign(arm=["b*", None, 1, "c"] * 2)
+    values = IronCalc(
+        calculator(tmp_path, MAPPING, people, rows=8), {"Group_Years": [[1], [2], [3], [4]], "Discount_Rate": 0}
+    )
+    before, backwards = values.numbers("Group_QALYs")[:4], people[::-1]
+    values.edit(
+        {"Answers": backwards.iloc[:, :4].to_numpy().tolist(), "Groups": backwards[["arm"]].to_numpy().tolist()}
+    )
+    assert values.numbers("Group_QALYs")[:4] == pytest.approx(before)
+    assert values.edit({"Groups": [["c"], ["d"]] * 4}).column("Group_Names")[:3] == ["c", "d", ""]
+
+
 def test_the_applicability_report_is_pythons(people, summary):
     report = applicability(MAPPING, read_frame(MAPPING.forms, people, ReadOptions())).set_index("measure")
     measures = ["Mean age", "Lowest age", "Highest age", "Rows with age outside the sample's range"]

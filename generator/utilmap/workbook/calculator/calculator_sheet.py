@@ -87,7 +87,9 @@ class CalculatorSheet:
         sheet.put(self.stop.row, self.stop.column, Formula(self.grid.problem(numbers.problem(objection)), ""), note)
         sheet.put(self.stop.row - 1, self.stop.column - 2, "Answers left out:", note)
         left_out = sheet.put(self.stop.row - 1, self.stop.column, Formula(self.grid.left_out(), False), note)
-        formula = f'IF(IFERROR({numbers.psa_switch}=1,FALSE),"PSA is on: these results are one random draw.","")'
+        unlinked = '" Some of PSA_Randoms are still 0.5, so what they stand for is not drawn."'
+        drawn = f'"PSA is on: these results are one random draw."&IF(COUNTIF(PSA_Randoms,0.5)>0,{unlinked},"")'
+        formula = f'IF(IFERROR({numbers.psa_switch}=1,FALSE),{drawn},"")'
         formula = f'IF({stop}<>"","No row is scored: "&{stop},IF({left_out.local},{quoted(SPILT)},{formula}))'
         span = min(self.statuses.column + 1, 14)
         sheet.put(self.notice.row, 0, Formula(formula, ""), styles.NOTICE, span)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from utilmap.algebra.expression import Expression
-from utilmap.algebra.tree import Node, call, written
+from utilmap.algebra.tree import Node, call, render, written
 from utilmap.rows.labels import BLANK_LABEL
 from utilmap.trial.design import HIGHEST_DISCOUNT
 from utilmap.trial.times import LONGEST_YEARS
@@ -23,7 +23,7 @@ from utilmap.workbook.toolkit.blocks import Blocks
 from utilmap.workbook.toolkit.book import NOT_AVAILABLE, Area, Book, Formula, as_range, quoted
 
 SECTION = "Summary"
-HEADERS = ("Group", "Scored", "Not scored", "Mean", "SD", "Years", "QALYs")
+HEADERS = ("Group", "Scored", "Not scored", "Mean", "SD", "Years", "QALYs", "Fixed group")
 # To the right of those, and not printed.
 WORKING_HEADERS = ("First row", "Signs of loss", *sampling.HEADERS)
 START, LOSSES, PLAIN_MEAN = range(len(HEADERS), len(HEADERS) + 3)
@@ -47,8 +47,8 @@ def _key(label: str) -> str:
     return "is " + label[:_LONGEST_KEY]
 
 
-def _key_formula(label: Line) -> Node:
-    text: Line | Node = label
+def _key_formula(label: Line | Node) -> Node:
+    text = label
     for wildcard, word in _WILDCARDS.items():
         text = call("SUBSTITUTE", text, wildcard, word)
     return written('"is "&LEFT({},{})', text, _LONGEST_KEY)
@@ -105,9 +105,12 @@ class GroupTable:
         sheet, slots, top = blocks.sheet, self.working.plan.groups, blocks.row
         self._table, self._numbers, self._left_out = table, numbers, left_out
         book.names[_KEYS] = self._range(self.key)
-        labels, _, _, means, _, years, qalys, starts, losses = (sheet.area(top, at, slots) for at in range(PLAIN_MEAN))
+        labels, _, _, means, _, years, qalys, fixed, starts, losses = (
+            sheet.area(top, at, slots) for at in range(PLAIN_MEAN)
+        )
         # Read by position, from a range whose ends are not yellow, since a reference follows a cell that is dragged.
         book.names["Years_Entered"] = sheet.area(top - 1, years.column, slots + 2)
+        book.names["Groups_Fixed"] = sheet.area(top - 1, fixed.column, slots + 2)
         blocks.row += slots
         rate = blocks.labelled("Yearly discount rate, for QALYs", None, styles.INPUT | {"num_format": "0.0#%"})
         alive = blocks.labelled("Those years are all lived at this mean", "no", styles.INPUT)
@@ -119,6 +122,7 @@ class GroupTable:
             first = firsts[slot] if slot < len(firsts) else None
             self._statistics(blocks, top + slot, slot, first)
             sheet.put(top + slot, years.column, None, styles.INPUT)
+            sheet.put(top + slot, fixed.column, self._name(first) or None, styles.INPUT | styles.AS_TEXT)
             trusted = f'OR({losses.cell(slot).local}=0,{alive.local}="yes")'
             formula = _qalys(means.cell(slot).local, f"INDEX(Years_Entered,{slot + 2})", rate.local, trusted)
             sheet.put(
@@ -145,12 +149,21 @@ class GroupTable:
         return as_range(str(self._table.columns[line]))
 
     def _start(self, starts: Area, slot: int) -> str:
-        """The first row that is in none of the groups above. One pass a group, where a lookup a row is quadratic."""
+        """The first row of the group that is fixed here, so that sorting the rows cannot give it another's years or
+        links; failing that, of no group above. One pass a group, where a lookup a row is quadratic."""
         keys = self._table.columns[self.key]
         unlisted = "".join(f"*({_KEYS}<>INDEX({_KEYS},{starts.cell(above).local}))" for above in range(slot))
         place = f"(ROW({as_range(str(keys))})-ROW({keys.cell(-1)}))"
         found = f'IFERROR(ROUND(1/SUMPRODUCT(MAX(({_KEYS}<>""){unlisted}/{place})),0),"")'
+        name = f"TRIM(INDEX(Groups_Fixed,{slot + 2}))"
+        key = _key_formula(written(f'SUBSTITUTE({name},"{BLANK_LABEL}","")'))
+        own = f"MATCH({render(key, str)},{_KEYS},0)"
+        is_new = f"COUNTIF({starts.cell(-1).local}:{starts.cell(slot - 1).local},{own})=0"
+        found = f'IF(IFERROR(AND({name}<>"",{own}>0,{is_new}),FALSE),{own},{found})'
         return f'IF({starts.cell(slot - 1).local}="","",{found})' if slot else found
+
+    def _name(self, first: int | None) -> str:
+        return (self.labels[GROUP].values[first - 1] or BLANK_LABEL) if first else ""
 
     def _statistics(self, blocks: Blocks, row: int, slot: int, first: int | None) -> None:
         sheet, working = blocks.sheet, self.working
@@ -167,11 +180,10 @@ class GroupTable:
         members = self._firsts == first
         values = self.utility.values[members & self.utility.shows]
         name = f"INDEX({self._range(self.labels[GROUP])},{start.local})"
-        label = (self.labels[GROUP].values[first - 1] or BLANK_LABEL) if first else ""
         variance = f"({summed(self.square)}-{n}*{plain.local}^2)/({n}-1)"
         mean, deviation = values.mean() if len(values) else NOT_AVAILABLE, values.std(ddof=1) if len(values) > 1 else ""
         cells = {
-            0: (f'IF({name}="","{BLANK_LABEL}",{name})', label, styles.PLAIN),
+            0: (f'IF({name}="","{BLANK_LABEL}",{name})', self._name(first), styles.PLAIN),
             1: (summed(working.scored), len(values), COUNT),
             2: (f"{summed(working.in_use)}-{n}", members.sum() - len(values), COUNT),
             3: (shown_mean(plain, drawn, self._left_out), mean, UTILITY),

@@ -59,8 +59,8 @@ class SummarySheet:
     def write(
         self, book: Book, sheet: Sheet, table: RowTable, numbers: Numbers, notice: Formula, left_out: Area
     ) -> None:
-        self.table, blocks = table, Blocks(sheet, text_span=len(HEADERS) + 1)
-        sheet.set_widths(0, 34, *[9.5] * 7, *[11] * 6)
+        self.table, blocks = table, Blocks(sheet, text_span=len(HEADERS))
+        sheet.set_widths(0, 34, *[9.5] * 6, 14, *[11] * 7)
         blocks.line("Summary", styles.TITLE)
         blocks.labelled("Value set", numbers.value_set["title"], styles.TEXT | {"text_wrap": True}, span=7)
         shown = blocks.line(notice, styles.NOTICE)
@@ -71,9 +71,7 @@ class SummarySheet:
         self.groups.write(book, blocks, table, numbers, totals, left_out)
         self._applicability(blocks)
         self._histogram(blocks)
-        sheet.print_as(
-            sheet.area(0, 0, blocks.row + 1, len(HEADERS) + 1), pages=(1, math.ceil(blocks.row / _ROWS_A_PAGE))
-        )
+        sheet.print_as(sheet.area(0, 0, blocks.row + 1, len(HEADERS)), pages=(1, math.ceil(blocks.row / _ROWS_A_PAGE)))
 
     def _range(self, line: Line) -> str:
         return as_range(str(self.table.columns[line]))
@@ -109,8 +107,8 @@ class SummarySheet:
             "Mean utility and QALYs",
             "Over the scored rows only. While PSA is on, each mean is drawn with its sampling error. For QALYs, enter "
             "the discount rate, and the years that one person lives at the group's mean, from time 0. These are not a "
-            "trial's QALYs, which must allow for deaths and dropout. Groups are listed as they first appear, so check "
-            "their years after pasting or sorting.",
+            "trial's QALYs, which must allow for deaths and dropout. Groups are listed as they first appear; type a "
+            "group's name under Fixed group to keep it in that row, however the Calculator's rows are sorted.",
         )
         sheet.put_row(blocks.row, len(HEADERS), WORKING_HEADERS, RowTable.WORKING_HEADER)
         blocks.header(*HEADERS)
@@ -132,7 +130,7 @@ class SummarySheet:
             row, 3, Formula(shown_mean(plain, drawn, left_out), mean), UTILITY | bold
         )
         sheet.put(row, 4, self._statistic("STDEV", lambda it: it.std(ddof=1), self.utility, 2), UTILITY | bold)
-        sheet.put_row(row, 5, [None] * 2, COUNT)
+        sheet.put_row(row, 5, [None] * 3, COUNT)
         return sheet.area(row, 1, 1, 2)
 
     def _applicability(self, blocks: Blocks) -> None:
