@@ -20,7 +20,6 @@ _PRECISE = styles.NUMBER | {"num_format": "0.000000000"}
 _SMALL = styles.NUMBER | {"num_format": "0.0E+00"}
 _VERDICT = styles.TEXT | styles.CENTRED | {"bold": True}
 _WITHIN = 'IF(IFERROR(ABS({})<={},FALSE),"PASS","FAIL")'
-_LABEL = styles.TEXT | {"text_wrap": True}
 
 
 def write_checks(book: Book, sheet: Sheet, numbers: Numbers, evidence: Evidence, rows: RowTable) -> tuple[Formula, str]:
@@ -73,7 +72,7 @@ def write_cases(blocks: Blocks, plan: Plan, published: dict[Reference, str], gro
     working = Working(plan, of_people(plan.form, [case.answers for case in cases], plan.coding)).score(stop=None)
     table = RowTable(sheet, working.lines, blocks.row, len(cases))
     for row, label in enumerate(labels, table.add("Case", 0).row):
-        sheet.put(row, 0, label, _LABEL)
+        sheet.put(row, 0, label, styles.PARAGRAPH)
     expected = table.fill(table.add("Stored answer", 0), [case.utility for case in cases], _PRECISE)
     found = table.add_line(working.utility, 0, _PRECISE, note="by formula")
     difference, tolerance, results = (table.add(label, 0) for label in ("Difference", "Tolerance", "Result"))

@@ -19,8 +19,6 @@ from utilmap.workbook.toolkit.entries import of_people
 from utilmap.workbook.toolkit.evidence import DECLARED
 from utilmap.workbook.toolkit.plan import Plan
 
-_WRAPPED = styles.TEXT | {"text_wrap": True}
-_SMALL = _WRAPPED | {"font_size": 9, "font_color": styles.GREY, "indent": 1}
 _SPAN = 5
 _EXAMPLE_SHARE = 0.5
 _NO_CODING = "means can fit more than one coding. Choose it on the sheet Calculator."
@@ -51,9 +49,11 @@ class CohortSheet:
         results = [working.utility, working.accuracy, working.status, working.under_psa]
         places: dict[Line, Area] = {line: sheet.area(row, 1) for row, line in enumerate(results, blocks.row)}
         blocks.row += len(results)
-        blocks.labelled("Value set", numbers.value_set["title"], _WRAPPED, span=_SPAN - 1)
+        blocks.labelled("Value set", numbers.value_set["title"], styles.PARAGRAPH, span=_SPAN - 1)
         if self._follows_coding:
-            blocks.labelled("Coding (set on the Calculator sheet)", numbers.coding_in_use(), _WRAPPED, span=_SPAN - 1)
+            blocks.labelled(
+                "Coding (set on the Calculator sheet)", numbers.coding_in_use(), styles.PARAGRAPH, span=_SPAN - 1
+            )
         entry_list, addresses = self._entries(book, blocks, numbers)
         guard = entry_list.guard(sheet, _SPAN + 1, self._stop_cell(blocks, numbers, addresses))
         sheet.print_as(sheet.area(0, 0, blocks.row, _SPAN))
@@ -73,8 +73,10 @@ class CohortSheet:
                 if_in_place(guard, formula, line.is_text) if line in results else formula, line.stored(0, 1)[0]
             )
             is_utility = line is working.utility
-            sheet.put(area.row, 0, line.label, styles.TEXT | styles.TITLE if is_utility else _WRAPPED)
-            look = styles.RESULT | {"font_size": 18} if is_utility else _WRAPPED if line.is_text else styles.NUMBER
+            sheet.put(area.row, 0, line.label, styles.TEXT | styles.TITLE if is_utility else styles.PARAGRAPH)
+            look = (
+                styles.RESULT | {"font_size": 18} if is_utility else styles.PARAGRAPH if line.is_text else styles.NUMBER
+            )
             sheet.put(area.row, 1, content, look, span=_SPAN - 1 if line.is_text else 1)
         sheet.heights[places[working.status].row] = 33
         highlight_status(sheet, places[working.status])
@@ -96,14 +98,14 @@ class CohortSheet:
         addresses: dict[Any, Any] = {}
         for at, entry in enumerate(inputs):
             row, is_share = yellow.row + at, entry.kind == "sex"
-            sheet.put(row, 0, "Share female" if is_share else labels.label(entry), _WRAPPED)
+            sheet.put(row, 0, "Share female" if is_share else labels.label(entry), styles.PARAGRAPH)
             mean = sheet.put(row, 1, self._example[entry.name], styles.INPUT)
             if entry.kind == "category":
                 sheet.offer(mean, entry.labels, insist=False)
             sheet.put(row, 2, None, styles.INPUT if has_spread(entry) else styles.TEXT)
-            sheet.put(row, 3, self._without_sd(entry), _SMALL)
+            sheet.put(row, 3, self._without_sd(entry), styles.SMALL_PRINT)
             addresses[cell("allowed", entry.name)] = sheet.put(
-                row, 4, SHARE if is_share else labels.allowed(entry), _SMALL
+                row, 4, SHARE if is_share else labels.allowed(entry), styles.SMALL_PRINT
             ).local
             addresses |= {
                 cell("mean", entry.name): entry_list.cell(at + 1),
@@ -128,7 +130,7 @@ class CohortSheet:
     def _stop_cell(self, blocks: Blocks, numbers: Numbers, addresses: dict[Any, Any]) -> Area:
         no_coding = f'IF({numbers.live[DECLARED]}=0,{quoted(_NO_CODING)},"")' if self._needs_coding else '""'
         stop = Formula(numbers.problem(no_coding), self._stop)
-        area = blocks.labelled("Any problem with the settings", stop, _SMALL, span=_SPAN - 1)
+        area = blocks.labelled("Any problem with the settings", stop, styles.SMALL_PRINT, span=_SPAN - 1)
         addresses[cell("stop")] = area.local
         return area
 

@@ -47,8 +47,7 @@ class CohortWorking:
         }
         self.people = self._read("People", cell("people"))
 
-        stopped = Expression(written('"invalid: "&{}', cell("stop")), text(f"invalid: {stop}").value)
-        reason = self.xp.where(Expression(cell("stop"), stop) == "", text(""), stopped)
+        reason = verdicts.unless_stopped(self.xp, cell("stop"), stop, text(""))
         for entry in self._inputs:
             earlier = self._add(f"Problem before {entry.name}", reason, None)
             reason = self.xp.where(earlier == "", self._problem(entry), earlier)

@@ -92,7 +92,7 @@ class Evidence(FormulaBlock):
         for row, objection in enumerate(self.objections, messages.row):
             stands = self.stands(objection, confirmed)
             verdict = Formula(formula(written('IF({},"yes","no")', stands)), "yes" if stands.value else "no")
-            sheet.put(row, 0, self._message(objection), styles.TEXT | {"text_wrap": True}, _SPAN)
+            sheet.put(row, 0, self._message(objection), styles.PARAGRAPH, _SPAN)
             sheet.put(row, _SPAN, verdict, styles.NUMBER)
         sheet.highlight(verdicts, f'{verdicts.relative}="yes"', styles.BAD)
         return f'IFERROR(INDEX({as_range(str(messages))},MATCH("yes",{as_range(str(verdicts))},0)),"")'

@@ -17,8 +17,6 @@ from utilmap.workbook.toolkit.book import Area, Book, Formula, Sheet, as_range
 from utilmap.workbook.toolkit.entries import of_people
 from utilmap.workbook.toolkit.plan import Plan
 
-_LABEL = styles.TEXT | {"text_wrap": True}
-_SMALL = _LABEL | {"font_size": 9, "font_color": styles.GREY, "indent": 1}
 _VALUE = styles.NUMBER | styles.CENTRED
 _WORKED = _VALUE | {"font_color": styles.GREY}
 _HEADER = styles.HEADER | styles.CENTRED
@@ -51,12 +49,12 @@ def write_person(book: Book, sheet: Sheet, numbers: Numbers) -> None:
     blocks.line("The yellow cells start with an example. Replace every one, and clear any that has no answer.")
     result_row = blocks.row
     blocks.row += 2
-    blocks.labelled("Value set", numbers.value_set["title"], _LABEL, span=5)
+    blocks.labelled("Value set", numbers.value_set["title"], styles.PARAGRAPH, span=5)
     if plan.offers_codings:
-        blocks.labelled("Coding (set on the Calculator sheet)", numbers.coding_in_use(), _LABEL, span=5)
+        blocks.labelled("Coding (set on the Calculator sheet)", numbers.coding_in_use(), styles.PARAGRAPH, span=5)
     if plan.mapping.covariance:
         state = f'IF(IFERROR({numbers.psa_switch}=0,FALSE),"The estimates","One random draw: PSA is on")'
-        blocks.labelled("Parameters", Formula(state, "The estimates"), _LABEL, span=5)
+        blocks.labelled("Parameters", Formula(state, "The estimates"), styles.PARAGRAPH, span=5)
     sheet.freeze(result_row + 2)
 
     blocks.heading("Answers")
@@ -69,17 +67,17 @@ def write_person(book: Book, sheet: Sheet, numbers: Numbers) -> None:
     cells: dict[Any, Any] = {("names",): as_range(names.local), ("allowed",): as_range(allowed.local)}
     cells["filled",] = entry_list.filled()
     for at, entry in enumerate(inputs):
-        sheet.put(top + at, 0, numbers.label(entry), _LABEL)
+        sheet.put(top + at, 0, numbers.label(entry), styles.PARAGRAPH)
         sheet.put(top + at, 1, working.entries.cells[entry.name][0], styles.INPUT)
         cells["answer", entry.name] = entry_list.cell(at + 1)
-        sheet.put(top + at, 2, entry.name, _SMALL | styles.CENTRED | {"indent": 0})
-        sheet.put(top + at, 3, numbers.allowed(entry), _SMALL)
+        sheet.put(top + at, 2, entry.name, styles.SMALL_PRINT | styles.CENTRED | {"indent": 0})
+        sheet.put(top + at, 3, numbers.allowed(entry), styles.SMALL_PRINT)
         _offer_answers(sheet, answers.cell(at), plan, entry)
         places |= {working.read[entry.name]: read.cell(at), working.checked[entry.name]: checked.cell(at)}
     blocks.row = top + len(inputs)
     looks = dict.fromkeys(places, _WORKED) | {
         working.utility: styles.RESULT | {"font_size": 18},
-        working.status: _LABEL,
+        working.status: styles.PARAGRAPH,
     }
 
     for section, title in _SECTIONS.items():
@@ -101,7 +99,7 @@ def write_person(book: Book, sheet: Sheet, numbers: Numbers) -> None:
 
     stop = Formula(numbers.problem(evidence.write(blocks, address)), evidence.reason()) if evidence else None
     stop = stop or Formula(numbers.problem(), "")
-    stop_cell = blocks.labelled("Any problem with the settings", stop, _SMALL, span=5)
+    stop_cell = blocks.labelled("Any problem with the settings", stop, styles.SMALL_PRINT, span=5)
     cells["stop",], guard = stop_cell.local, entry_list.guard(sheet, 7, stop_cell)
     sheet.print_as(sheet.area(0, 0, blocks.row, 6))
     for line, area in places.items():
@@ -109,7 +107,7 @@ def write_person(book: Book, sheet: Sheet, numbers: Numbers) -> None:
         if line in (working.utility, working.status):
             work = if_in_place(guard, work, line.is_text)
         formula = Formula(work, line.stored(0, 1)[0])
-        look = looks.get(line, _SMALL if line.is_text else _STEP if line.has_decimals else _VALUE)
+        look = looks.get(line, styles.SMALL_PRINT if line.is_text else _STEP if line.has_decimals else _VALUE)
         sheet.put(area.row, area.column, formula, look, span=5 if line.is_text else 1)
     sheet.put(result_row, 0, "Utility", styles.TEXT | styles.TITLE)
     sheet.put(result_row + 1, 0, "Status", styles.TEXT)
@@ -141,10 +139,10 @@ def _list_lines(blocks: Blocks, working: Working, title: str, lines: list[Line],
         label = line.label[:1].upper() + line.label[1:]
         if line.is_text:
             # A message needs the whole width of the page.
-            sheet.put(row, 0, f"{label}: where {words}" if words else label, _LABEL | {"font_size": 9})
+            sheet.put(row, 0, f"{label}: where {words}" if words else label, styles.PARAGRAPH | {"font_size": 9})
         else:
-            sheet.put(row, 0, label, _LABEL)
-            sheet.put(row, 2, words, _SMALL, span=4)
+            sheet.put(row, 0, label, styles.PARAGRAPH)
+            sheet.put(row, 2, words, styles.SMALL_PRINT, span=4)
         places[line] = sheet.area(row, 1)
     blocks.row += 1 + len(lines)
 

@@ -62,7 +62,7 @@ class SummarySheet:
         self.table, blocks = table, Blocks(sheet, text_span=len(HEADERS))
         sheet.set_widths(0, 34, *[9.5] * 6, 14, *[11] * 7)
         blocks.line("Summary", styles.TITLE)
-        blocks.labelled("Value set", numbers.value_set["title"], styles.TEXT | {"text_wrap": True}, span=7)
+        blocks.labelled("Value set", numbers.value_set["title"], styles.PARAGRAPH, span=7)
         shown = blocks.line(notice, styles.NOTICE)
         sheet.heights[shown.row] = 32
         sheet.highlight(shown, f'{shown.local}<>""', styles.BAD)

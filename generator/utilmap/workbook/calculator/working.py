@@ -89,8 +89,7 @@ class Working:
         reason = verdicts.refusal(self.xp, self.plan, self.entries, self.variables, cells)
         self.lines.adopt_steps("Verdict", self.in_use)
         if stop is not None:
-            stopped = Expression(written('"invalid: "&{}', cell("stop")), text(f"invalid: {stop}").value)
-            reason = self.xp.where(Expression(cell("stop"), stop) == "", reason, stopped)
+            reason = verdicts.unless_stopped(self.xp, cell("stop"), stop, reason)
         return self.lines.add("Reason for no utility", "Verdict", reason, self.in_use)
 
     def _result(self, label: str, value: Value, gate: Line) -> Line:

@@ -14,7 +14,7 @@ from utilmap.messages import Setting, either
 from utilmap.rows.columns import positional_layout
 from utilmap.rows.options import ReadOptions
 from utilmap.workbook.drop_in.functions import ALLOWED, COLUMNS, HEADERS, IDENTITY, NAMES, STATE, Functions
-from utilmap.workbook.drop_in.sheet import CENTRED, PARAGRAPH, SPAN, OneSheet
+from utilmap.workbook.drop_in.sheet import CENTRED, SPAN, OneSheet
 from utilmap.workbook.toolkit import styles
 from utilmap.workbook.toolkit.book import Area, Book, Formula, quoted
 from utilmap.workbook.toolkit.entries import of_people
@@ -36,14 +36,16 @@ class DropIn(OneSheet):
 
     def _write(self) -> None:
         blocks, sheet, inputs = self.blocks, self.sheet, self.plan.form.inputs
-        self._introduce()
-        self._settings(self.functions.evidence.topics)
+        use = (
+            f"There, ={self.name}(range) gives a utility for each row of answers under their headers, and "
+            f"={self.name}_STATUS(range) explains any error or caution. It needs Microsoft 365 or Excel 2024, and no "
+            "macros."
+        )
+        self._introduce(use, self.functions.evidence.topics)
         # These blocks refer to cells further down, so their rows are set aside and written last.
         state, verdict = (sheet.area(blocks.row + down, 1) for down in (0, 1))
         blocks.row += 2
-        identity = self.book.names[f"{self.name}_Mapping"] = blocks.labelled(
-            "Mapping", self._identity(), PARAGRAPH, SPAN - 1
-        )
+        identity = self.book.names[f"{self.name}_Mapping"] = self._fact("Mapping", self._identity())
         blocks.heading(
             "The columns of your range",
             "One person a row. Include your header row: columns are then found by these names, or by the headers that "
@@ -56,28 +58,10 @@ class DropIn(OneSheet):
         )
         example_row = blocks.row
         blocks.row += 2 + len(self._cases)
-        blocks.heading("The mapping")
-        value_set_row = blocks.row
-        blocks.row += 1
-        self._about()
-        self._numbers(self.functions.xp)
-        sheet.set_widths(0, 44, *[15] * max(it for row in sheet.cells.values() for it in [*row, len(inputs) + 3]))
-
-        problem = self._state(state)
-        self._value_set(value_set_row)
+        problem = self._mapping(self.functions.xp, state, max(len(inputs) + 3, SPAN))
         self._inputs(input_row)
         self._example(example_row, state, verdict, problem)
         self.book.names |= self.functions.definitions(blocks.places | self._tables | {STATE: state, IDENTITY: identity})
-        self.book.names |= {f"{self.name}_State": state, f"{self.name}_Checks": verdict}
-
-    def _introduce(self) -> None:
-        self.blocks.line(self.plan.mapping.title, styles.TITLE | {"text_wrap": True})
-        self.blocks.line(
-            f"Right-click this sheet's tab, and use Move or Copy to put it in your model. There, ={self.name}(range) "
-            f"gives a utility for each row of answers under their headers, and ={self.name}_STATUS(range) "
-            "explains any error or caution. It needs Microsoft 365 or Excel 2024, and no macros.",
-            styles.WRAPPED,
-        )
 
     def _columns(self, order: str | None) -> dict[str, float]:
         """Each input's column in the user's range, from 1."""
@@ -96,7 +80,7 @@ class DropIn(OneSheet):
             sheet.put(at, 1, self._following("Order", [layout[entry.name] for layout in self._arranged]), CENTRED)
             for column, describe, span in ((2, plan.question, 3), (5, plan.allowed, 2)):
                 texts = [describe(entry, coding) for coding in plan.form.codings]
-                sheet.put(at, column, self._following("Coding", texts), PARAGRAPH, span)
+                sheet.put(at, column, self._following("Coding", texts), styles.PARAGRAPH, span)
             sheet.put(at, 7, None, styles.INPUT | styles.AS_TEXT)
         for reference, column in ((NAMES, 0), (COLUMNS, 1), (ALLOWED, 5), (HEADERS, 7)):
             self.blocks.places[reference] = sheet.area(row + 1, column, len(plan.form.inputs))
@@ -143,7 +127,7 @@ class DropIn(OneSheet):
         ]
         skipped, passed = f"NOT(IFERROR(AND({','.join(comparable)}),FALSE))", "not run" if problem else "PASS"
         for at, (case, utility) in enumerate(zip(cases, [call, *utilities[1:]], strict=True), row + 1):
-            sheet.put(at, 0, case.label or f"Case {at - row}", PARAGRAPH)
+            sheet.put(at, 0, case.label or f"Case {at - row}", styles.PARAGRAPH)
             found = sheet.put(at, 1, utility, styles.RESULT | styles.SIX_DECIMALS)
             expected = sheet.put(at, 2, case.utility, styles.NUMBER | {"num_format": "0.0#####"})
             close = f"IFERROR(ABS({found.local}-{expected.local})<={numeral(case.tolerance)},FALSE)"
@@ -158,7 +142,4 @@ class DropIn(OneSheet):
 
         checks = sheet.area(row + 1, 3, count)
         overall = f'IF({skipped},"not run",IF(SUMPRODUCT(1*({checks.local}="PASS"))={count},"PASS","FAIL"))'
-        sheet.put(verdict.row, 0, "Checks", styles.TEXT)
-        sheet.put(verdict.row, 1, Formula(overall, passed), styles.TEXT | {"bold": True})
-        sheet.highlight(verdict, f'{verdict.local}="PASS"', styles.GOOD)
-        sheet.highlight(verdict, f'{verdict.local}="FAIL"', styles.BAD)
+        self._verdict(verdict, Formula(overall, passed))

@@ -159,8 +159,8 @@ class Functions:
         by_place = written('IF(COLUMNS({})={},"",{})', _ANSWERS, width, wrong_width)
         problem = call("IF", _HEADED, headers.unmatched(_PLACES, NAMES, self.name), by_place)
         if self.plan.takes_zeros:
-            problem = call("IF", spills_zeros(_ANSWERS), SPILT_ZEROS, problem)
-        lets = [(settings, written('IF({state}="ok",{},{state})', problem, state=STATE))]
+            problem = call("IF", spills_zeros(_ANSWERS, call("N", _HEADED)), SPILT_ZEROS, problem)
+        lets: list[tuple[Reference, Node]] = [(settings, written('IF({state}="ok",{},{state})', problem, state=STATE))]
         steps, taken, reason = _lets(evidence.xp.steps), 0, settings
         for at, objection in enumerate(evidence.objections, 1):
             objects = call("IF", evidence.stands(objection), evidence.worded(objection, self.name), "")

@@ -23,7 +23,7 @@ def has_headers(form: Form, find: str, read_number: str) -> Node:
     # An input called female proves nothing, since that is also an answer.
     words = {word for entry in form.inputs for word in words_of(entry)}
     also_answers = sum(entry.name.lower() in words for entry in form.inputs)
-    headed = written("SUM(1*({}<>0))>{}", call(find, _ANSWERS), also_answers)
+    headed: Node = written("SUM(1*({}<>0))>{}", call(find, _ANSWERS), also_answers)
     if sum(not words_of(entry) for entry in form.inputs) > 1:
         # Headers that name no input are different words, where a row of answers has numbers.
         is_word = lambda_of([_CELL], written("N({}={})", call(read_number, _CELL), INVALID))

@@ -8,11 +8,11 @@ from utilmap.mapping.mapping import Mapping
 from utilmap.messages import Setting
 from utilmap.rows.options import ReadOptions
 from utilmap.workbook.calculator.calculator_sheet import SPILT, guide_entry
-from utilmap.workbook.calculator.checks_sheet import highlight_verdict, write_cases
+from utilmap.workbook.calculator.checks_sheet import write_cases
 from utilmap.workbook.calculator.entry_grid import ID, EntryGrid
 from utilmap.workbook.calculator.row_table import RowTable
 from utilmap.workbook.calculator.working import Working
-from utilmap.workbook.drop_in.sheet import PARAGRAPH, SPAN, OneSheet
+from utilmap.workbook.drop_in.sheet import SPAN, OneSheet
 from utilmap.workbook.toolkit import styles
 from utilmap.workbook.toolkit.blocks import Blocks
 from utilmap.workbook.toolkit.book import Area, Book, Formula, quoted
@@ -32,40 +32,25 @@ class PlainDropIn(OneSheet):
         self.working = Working(plan, of_people(plan.form, [], plan.coding))
         self.evidence = self.working.evidence(home=name)
         refuse_too_many(len(self.working.score().lines), rows)
-        blocks.line(mapping.title, styles.TITLE | {"text_wrap": True})
-        blocks.line(
-            "Right-click this sheet's tab, and use Move or Copy to put it in your model. Enter one person a row "
-            f"in the yellow block at its foot (type {name}_Answers in the Name Box), and link your model to "
-            f"{name}_Utilities. It needs Excel 2010 or later, and no macros.",
-            styles.WRAPPED,
+        use = (
+            f"Enter one person a row in the yellow block at its foot (type {name}_Answers in the Name Box), and link "
+            f"your model to {name}_Utilities. It needs Excel 2010 or later, and no macros."
         )
-        self._settings(self.evidence.topics)
-        book.names[f"{name}_Mapping"] = blocks.labelled("Mapping", self._identity(), PARAGRAPH, SPAN - 1)
+        self._introduce(use, self.evidence.topics)
+        book.names[f"{name}_Mapping"] = self._fact("Mapping", self._identity())
         # These refer to cells further down, so their rows are set aside.
         state, verdict, notice = (self.sheet.area(blocks.row + down, 1) for down in range(3))
         blocks.row += 3
-        blocks.heading("The mapping")
-        value_set_row = blocks.row
-        blocks.row += 1
-        self._about()
-        self._numbers(self.working.xp)
-        self.sheet.set_widths(
-            0, 44, *[15] * max(column for row in self.sheet.cells.values() for column in [*row, SPAN])
-        )
-        problem = self._state(state)
-        self._value_set(value_set_row)
+        problem = self._mapping(self.working.xp, state, SPAN)
         self._checks(verdict)
         self._rows(rows, state, problem or "", notice)
-        book.names |= {f"{name}_State": state, f"{name}_Checks": verdict}
 
     def _addresses(self, places: dict[Reference, Area]) -> dict[Reference, str]:
         return {reference: area.local for reference, area in places.items()}
 
     def _checks(self, verdict: Area) -> None:
         test, passed = write_cases(self.blocks, self.plan, self._addresses(self.blocks.published), grouped=False)
-        self.sheet.put(verdict.row, 0, "Checks", styles.TEXT)
-        formula = Formula(f'IF({test},"PASS","FAIL")', "PASS" if passed else "FAIL")
-        highlight_verdict(self.sheet, self.sheet.put(verdict.row, 1, formula, styles.TEXT | {"bold": True}))
+        self._verdict(verdict, Formula(f'IF({test},"PASS","FAIL")', "PASS" if passed else "FAIL"))
 
     def _rows(self, rows: int, state: Area, problem: str, notice: Area) -> None:
         blocks, sheet, working, plan = self.blocks, self.sheet, self.working, self.plan
@@ -96,10 +81,10 @@ class PlainDropIn(OneSheet):
         objection = self.evidence.write(signs, table.address) if self.evidence.objections else '""'
         reason = Formula(grid.problem(f'IF({state.local}="ok",{objection},{state.local})'), problem)
         sheet.put(stop.row, 0, "Reason to stop every row", styles.TEXT)
-        sheet.put(stop.row, 1, reason, PARAGRAPH, SPAN - 1)
+        sheet.put(stop.row, 1, reason, styles.PARAGRAPH, SPAN - 1)
         formula = f'IF({stop.local}<>"",{stop.local},IF({grid.left_out()},{quoted(SPILT)},"ok"))'
         sheet.put(notice.row, 0, "State of the rows", styles.TEXT)
         self.book.names[f"{self.name}_Rows_State"] = sheet.put(
-            notice.row, 1, Formula(formula, problem or "ok"), PARAGRAPH, SPAN - 1
+            notice.row, 1, Formula(formula, problem or "ok"), styles.PARAGRAPH, SPAN - 1
         )
         sheet.highlight(notice, f'{notice.local}<>"ok"', styles.BAD)

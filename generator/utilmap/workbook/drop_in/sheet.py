@@ -18,7 +18,6 @@ from utilmap.workbook.toolkit.plan import Plan
 from utilmap.workbook.toolkit.psa_block import PsaBlock, psa_block
 
 SPAN = 8
-PARAGRAPH = styles.TEXT | {"text_wrap": True}
 _HINT = {"font_color": styles.GREY, "text_wrap": True, "align": "left", "indent": 1}
 _SETTING = styles.INPUT | styles.AS_TEXT
 CENTRED = styles.TEXT | styles.CENTRED
@@ -79,20 +78,48 @@ class OneSheet:
             note = f"While this is no, answers whose {topic} looks wrong get no utilities at all."
             self.sheet.put(cell.row, 2, note, _HINT, SPAN - 2)
 
+    def _introduce(self, use: str, topics: Sequence[EvidenceTopic]) -> None:
+        self.blocks.line(self.plan.mapping.title, styles.TITLE | {"text_wrap": True})
+        self.blocks.line(
+            f"Right-click this sheet's tab, and use Move or Copy to put it in your model. {use}", styles.WRAPPED
+        )
+        self._settings(topics)
+
+    def _fact(self, label: str, content: Any) -> Area:
+        return self.blocks.labelled(label, content, styles.PARAGRAPH, SPAN - 1)
+
+    def _mapping(self, xp: Formulas, state: Area, columns: int) -> str | None:
+        """Its facts and numbers, then the `state` of the settings. Returns any problem with those as written."""
+        self.blocks.heading("The mapping")
+        value_set_row = self.blocks.row
+        self.blocks.row += 1
+        self._about()
+        self._numbers(xp)
+        self.sheet.set_widths(0, 44, *[15] * max(it for row in self.sheet.cells.values() for it in [*row, columns]))
+        self._value_set(value_set_row)
+        self.book.names[f"{self.name}_State"] = state
+        return self._state(state)
+
+    def _verdict(self, cell: Area, formula: Formula) -> None:
+        self.sheet.put(cell.row, 0, "Checks", styles.TEXT)
+        self.book.names[f"{self.name}_Checks"] = self.sheet.put(cell.row, 1, formula, styles.TEXT | {"bold": True})
+        self.sheet.highlight(cell, f'{cell.local}="PASS"', styles.GOOD)
+        self.sheet.highlight(cell, f'{cell.local}="FAIL"', styles.BAD)
+
     def _about(self) -> None:
         mapping = self.plan.mapping
         shown_elsewhere = (Topic.FROM, Topic.TO, Topic.VALUE_SET, Topic.PSA, Topic.SIMULATION, Topic.MAPPING)
         texts = [(topic.value, text) for topic, text in facts(mapping).items() if topic not in shown_elsewhere]
         texts += [("Caution", warning) for warning in mapping.warnings if warning not in mapping.value_set.cautions]
         for label, text in texts:
-            self.blocks.labelled(label, text, PARAGRAPH, SPAN - 1)
+            self._fact(label, text)
 
     def _value_set(self, row: int) -> None:
         texts = [
             " ".join([f"{it.title} ({it.id}).", *it.cautions])
             for it in self.plan.tariffs or [self.plan.mapping.value_set]
         ]
-        Blocks(self.sheet, row).labelled("Value set", self._following("Value set", texts), PARAGRAPH, SPAN - 1)
+        Blocks(self.sheet, row).labelled("Value set", self._following("Value set", texts), styles.PARAGRAPH, SPAN - 1)
         if self.plan.tariffs:
             # Its text may grow with the drop-down.
             self.sheet.heights[row] = 48

@@ -10,7 +10,6 @@ from utilmap.messages import Setting
 from utilmap.workbook.inserting.cells import (
     EMPTY,
     TypedCell,
-    area_of,
     first_cell,
     is_input,
     places,
@@ -20,6 +19,7 @@ from utilmap.workbook.inserting.cells import (
     words_in,
 )
 from utilmap.workbook.inserting.earlier import EarlierInsertion, as_held
+from utilmap.workbook.toolkit.addresses import area_of
 from utilmap.workbook.toolkit.book import Area
 
 _ROWS_OF_PEOPLE = ("_Answers", "_IDs")

@@ -7,9 +7,9 @@ from typing import Any
 
 from utilmap.errors import OutputError
 from utilmap.messages import Setting
-from utilmap.workbook.inserting.cells import area_of
 from utilmap.workbook.inserting.opening import OpenedWorkbook
 from utilmap.workbook.inserting.parts import read_part, tag
+from utilmap.workbook.toolkit.addresses import area_of
 from utilmap.workbook.toolkit.book import Area
 
 # Each of our names has a comment that starts with this and its first sheet's name. Excel keeps comments.

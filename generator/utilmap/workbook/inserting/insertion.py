@@ -12,7 +12,7 @@ from utilmap.errors import OutputError
 from utilmap.files import PathLike, refuse_overwriting, written_whole
 from utilmap.workbook.inserting import sheet_xml
 from utilmap.workbook.inserting.carrying import Carried, carry_over
-from utilmap.workbook.inserting.cells import area_of, first_cell, is_input, typed_in
+from utilmap.workbook.inserting.cells import first_cell, is_input, typed_in
 from utilmap.workbook.inserting.earlier import (
     EarlierInsertion,
     as_held,
@@ -27,6 +27,7 @@ from utilmap.workbook.inserting.earlier import (
 from utilmap.workbook.inserting.opening import OpenedWorkbook
 from utilmap.workbook.inserting.parts import dynamic_array_mark, merge_styles, read_part, write_part
 from utilmap.workbook.inserting.references import check_references
+from utilmap.workbook.toolkit.addresses import area_of
 from utilmap.workbook.toolkit.book import Area
 
 

@@ -8,9 +8,10 @@ from openpyxl.utils.cell import range_boundaries
 
 from utilmap.errors import OutputError
 from utilmap.messages import Setting
-from utilmap.workbook.inserting.cells import area_of, first_cell, row_label, same_title, words_in
+from utilmap.workbook.inserting.cells import first_cell, row_label, same_title, words_in
 from utilmap.workbook.inserting.earlier import EarlierInsertion, reference_to
 from utilmap.workbook.inserting.opening import OpenedWorkbook
+from utilmap.workbook.toolkit.addresses import area_of
 from utilmap.workbook.toolkit.book import Area
 
 _FORMULA = re.compile(r"<(?:\w+:)?(?:f|formula\d?)(?: [^>]*)?>([^<]+)")

@@ -43,7 +43,7 @@ class Blocks:
         return self.sheet.put_row(self.row - 1, self.column + 1, others, styles.HEADER | styles.RIGHT)
 
     def labelled(self, label: str, content: Any, style: styles.Style = styles.NUMBER, span: int = 1) -> Area:
-        self.sheet.put(self.row, self.column, label, styles.TEXT | {"text_wrap": True})
+        self.sheet.put(self.row, self.column, label, styles.PARAGRAPH)
         self.row += 1
         return self.sheet.put(self.row - 1, self.column + 1, content, style, span)
 

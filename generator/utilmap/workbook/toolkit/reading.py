@@ -40,9 +40,9 @@ def is_linked_zero(cell: Any) -> Node:
     return written("IFERROR(IF({}=0,{},FALSE),FALSE)", cell, is_bare_link(cell))
 
 
-def spills_zeros(answers: Any) -> Node:
+def spills_zeros(answers: Any, headers: Any = 0) -> Node:
     """Whether the block has a 0, and one formula over a range seems to fill it. Only its first cell shows that."""
-    first, second = (call("INDEX", answers, row, 1) for row in (1, 2))
+    first, second = (call("INDEX", answers, written("{}+{}", headers, row) if headers else row, 1) for row in (1, 2))
     over_a_range = written('FIND(":",_xlfn.FORMULATEXT({}))>0', first)
     alone = written("NOT(OR(_xlfn.ISFORMULA({it}),ISBLANK({it})))", it=second)
     return written(

@@ -39,6 +39,12 @@ def text(words: str) -> Expression:
     return Expression(node_of(words), np.array(words, object))
 
 
+def unless_stopped(xp: Formulas, cell: Node, stop: str, reason: Value) -> Value:
+    """The `cell` holds why no row is scored, or empty text; as the sheet is written, `stop`."""
+    stopped = Expression(written('"invalid: "&{}', cell), text(f"invalid: {stop}").value)
+    return xp.where(Expression(cell, stop) == "", reason, stopped)
+
+
 def checked(xp: Formulas, plan: Plan, entry: Input, read: Expression) -> Expression:
     """A number in the standard coding, or the word for why there is none."""
     standard, valid = checked_answer(xp, plan.form, entry, read, plan.coding)

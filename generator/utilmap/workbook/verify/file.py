@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from openpyxl.utils.cell import range_to_tuple
-
 from utilmap.errors import DataError
 from utilmap.progress import report
 from utilmap.workbook.calculator.record_sheet import RECORD, read_record
+from utilmap.workbook.toolkit.addresses import area_of
 from utilmap.workbook.toolkit.book import Area
 from utilmap.workbook.verify.cells import CellReader, FileCell, Stretch
 
@@ -38,11 +37,8 @@ class CalculatorFile:
         self.scored: dict[int, tuple[list[Any], float]] = {}
 
     def area(self, name: str) -> Area | None:
-        try:
-            sheet, (left, top, right, bottom) = range_to_tuple(self.book.defined_names[name].attr_text)
-        except (KeyError, ValueError):
-            return None
-        return Area(sheet, top - 1, left - 1, bottom - top + 1, right - left + 1)
+        defined = self.book.defined_names.get(name)
+        return area_of(defined.attr_text) if defined else None
 
     def read_rows(self, sheet: str) -> Iterator[tuple[int, dict[int, FileCell], list[Stretch]]]:
         kept, table = self.kept.setdefault(sheet, {}), self.table

@@ -17,7 +17,7 @@ _BAND = re.compile(r"(?P<most>-?[\d.]+) or less|(?P<low>-?[\d.]+) to (?P<high>-?
 _NUDGE = 1e-9
 
 # A row's label, and what should stand in its columns: NaN for no number.
-Figures = Iterator[tuple[str, dict[int, float]]]
+Figures = Iterator[tuple[str, dict[int, Any]]]
 
 
 def group_label(cell: Any) -> str:
