@@ -5,7 +5,7 @@ import numpy as np
 from utilmap.algebra.expression import Expression, expression
 from utilmap.algebra.formulas import Formulas
 from utilmap.algebra.namespace import Value
-from utilmap.algebra.tree import call, written
+from utilmap.algebra.tree import Node, call, written
 from utilmap.instruments.inputs import Input
 from utilmap.mapping.scope import Variables
 from utilmap.rows.status import UNDEFINED
@@ -36,8 +36,18 @@ class Working:
         self.simulated: Line | None = None
         anything = Expression(written("{}>0", cell("filled")), True)
         self.in_use = self.lines.flag("Row in use", "Reading", anything, None)
+        self._links = {entry.name: self._link(entry) for entry in plan.form.inputs if plan.takes_zero(entry)}
         self.read = {entry.name: self._read(entry) for entry in plan.form.inputs}
         self.checked = {entry.name: self._checked(entry) for entry in plan.form.inputs}
+
+    def _link(self, entry: Input) -> Line:
+        found = Expression(call("N", is_linked_zero(cell("answer", entry.name))), 0)
+        return self.lines.add(f"{entry.name} is a 0 that may be a link to an empty cell", "Verdict", found, self.in_use)
+
+    def _is_linked_zero(self, invalid: Node) -> Node:
+        links = list(self._links.values())
+        found = "IFERROR(AND(SUM({})>0,{it}=0,_xlfn.ISFORMULA({it})),FALSE)"
+        return written(found, cell("lines", links[0], links[-1]), it=invalid)
 
     def _read(self, entry: Input) -> Line:
         numbers = self.entries.numbers[entry.name]
@@ -45,8 +55,8 @@ class Working:
         if entry.kind == "category":
             numbers = np.where(np.isinf(numbers), 0, numbers)
         formula = read_answer(entry, cell("answer", entry.name), blank)
-        if self.plan.takes_zero(entry):
-            formula = call("IF", is_linked_zero(cell("answer", entry.name)), INVALID, formula)
+        if entry.name in self._links:
+            formula = written("IF({}=1,{},{})", self._links[entry.name], INVALID, formula)
         read = Expression(formula, numbers)
         otherwise = np.where(np.isnan(numbers), text(blank).value, text(INVALID).value)
         return self.lines.add(f"{entry.name}, as read", "Reading", read, self.in_use, otherwise=otherwise)
@@ -84,7 +94,7 @@ class Working:
     def _refusal(self, stop: str | None) -> Line:
         first, last = (self.checked[self.plan.form.inputs[at].name] for at in (0, -1))
         ranges = cell("lines", first, last), cell("names"), cell("allowed")
-        linked = is_linked_zero if self.plan.takes_zeros else None
+        linked = self._is_linked_zero if self._links else None
         cells = verdicts.AnswerCells(*ranges, lambda place: cell("typed", place.node), linked)
         reason = verdicts.refusal(self.xp, self.plan, self.entries, self.variables, cells)
         self.lines.adopt_steps("Verdict", self.in_use)

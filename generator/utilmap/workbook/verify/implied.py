@@ -158,7 +158,10 @@ def _copies(file: CalculatorFile) -> Iterator[tuple[str, str, int, int]]:
     for sheet, corner in (("Checks", "Case"), ("Cohort", "Stand-in")):
         cells = file.kept.get(sheet, {})
         tops = [row + HEADER_ROWS for (row, column), cell in cells.items() if (column, cell.stored) == (0, corner)]
-        yield from ((_header(file, sheet, *place), sheet, *place) for place in cells if place[0] in tops)
+        for top in tops:
+            # The Checks sheet has other things beneath its cases.
+            rows = [place for place in cells if place[0] == top or (place[0] > top and sheet == "Cohort")]
+            yield from ((_header(file, sheet, top, column), sheet, row, column) for row, column in rows)
     for (row, column), cell in file.kept["Person"].items():
         if column == 0 and (row, 1) in file.kept["Person"]:
             yield str(cell.stored).lower(), "Person", row, 1

@@ -113,8 +113,12 @@ class WholeTrial(Recalculation):
         beside |= {"To": f"{value_set['measure']} utility", "Fingerprint": fingerprint_of_fields(fields)}
         texts = {(sheet, 0, 0): fields["title"] for sheet in ("About", table.sheet)}
         texts[table.sheet, table.row - 1, self.file.utility_column] = value_set["id"]
-        for column, entry in enumerate(self.form.inputs, table.column):
-            texts[table.sheet, table.row - HEADER_ROWS, column] = plan.question(entry, plan.coding)
+        person = self.file.area("Person_Answers")
+        for at, entry in enumerate(self.form.inputs):
+            question = texts[table.sheet, table.row - HEADER_ROWS, table.column + at] = plan.question(
+                entry, plan.coding
+            )
+            texts |= {(person.sheet, person.row + at, 0): question} if person else {}
         for sheet, cells in self.file.kept.items():
             rows = {row: cell.stored for (row, column), cell in cells.items() if column == 0 and (row, 1) in cells}
             texts |= {(sheet, row, 1): beside[label] for row, label in rows.items() if label in beside}
