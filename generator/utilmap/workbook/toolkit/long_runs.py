@@ -1,7 +1,7 @@
-"""Thousands of rows that are alike, written straight into the file that XlsxWriter made of all the rest.
+"""Many rows that are alike, written straight into the file that XlsxWriter made of all the rest.
 
-XlsxWriter spells out every cell's formula. Excel's own files give a column's formula once and share it, which is
-several times quicker to write and to open.
+XlsxWriter searches every cell's formula, and spells it out. Excel's own files give a column's formula once and
+share it, which is several times quicker to write and to open.
 """
 
 import re
@@ -32,6 +32,8 @@ class LongRun:
 
     rows: range
     fills: list[Fill]
+    # If not, every cell has its formula in full, which more programs can read.
+    shares: bool
 
 
 def write_with_runs(package: BytesIO, runs: Sequence[Sequence[LongRun]], path: Path, level: int) -> None:
@@ -68,6 +70,13 @@ def _sheet_xml(xml: str, runs: Sequence[LongRun]) -> Iterator[str]:
 def _cells(fill: Fill, rows: range, numbers: list[str], formats: dict[str, str], run: LongRun, index: int) -> list[str]:
     letter, values = xl_col_to_name(fill.area.column), fill.values_in(rows)
     look, formula = formats.get(letter, "0"), f'<f t="shared" si="{index}"/>' if fill.pieces else ""
+    if formula and not run.shares:
+        pieces = [escape(piece, quote=False) for piece in fill.pieces]
+        formulas = (f"<f>{row.join(pieces)}</f>" for row in numbers)
+        return [
+            f'<c r="{letter}{row}" s="{look}"{_content(*it)}</c>'
+            for row, *it in zip(numbers, formulas, values, strict=True)
+        ]
     # Most columns have few distinct values. The type keeps TRUE apart from 1.
     keys = list(zip(map(type, values), values, strict=True))
     contents = {key: _content(formula, key[1]) for key in set(keys)}

@@ -13,12 +13,15 @@ import xlsxwriter
 from utilmap.errors import OutputError
 from utilmap.files import PathLike, written_whole
 from utilmap.workbook.toolkit import styles
-from utilmap.workbook.toolkit.book import Book, Cell, Chart, Sheet
+from utilmap.workbook.toolkit.book import Book, Cell, Chart, Fill, Sheet
 from utilmap.workbook.toolkit.long_runs import LongRun, write_with_runs
 from utilmap.workbook.toolkit.styles import Style
 
-# Up to this many cells of a run go through XlsxWriter, whose shared text more previewers can show.
+# Beyond this many cells, a run shares its formulas.
 _LONGEST_SHORT_RUN = 50_000
+# Beyond this many, a run of formulas is written without XlsxWriter, unless it has text for that to store in the way
+# that more previewers can show.
+_LONGEST_SLOW_RUN = 2_000
 # In place of the time of writing, so that the same book always gives the same bytes.
 _CREATED = datetime(2000, 1, 1)
 _A4 = 9
@@ -82,13 +85,20 @@ def _write_sheet(file: Any, sheet: Sheet, formats: _Formats, longest_short_run: 
         placing = {"x_offset": 14, "description": chart.title}
         page.insert_chart(chart.corner.row, chart.corner.column, _drawn(file, chart), placing)
     for rows, fills in sheet.runs():
-        is_long = len(rows) > 2 and len(rows) * len(fills) > longest_short_run
+        shares = len(rows) * len(fills) > longest_short_run
+        is_long = len(rows) > 2 and (shares or _is_slow_to_write(rows, fills))
         if is_long:
-            long_runs.append(LongRun(rows[1:-1], fills))
+            long_runs.append(LongRun(rows[1:-1], fills, shares))
         for some in (rows[:1], rows[-1:]) if is_long else (rows,):
             for row, cells in zip(some, sheet.cells_in(some, fills), strict=True):
                 _write_row(page, sheet, row, cells, formats)
     return long_runs
+
+
+def _is_slow_to_write(rows: range, fills: list[Fill]) -> bool:
+    constants = (value for fill in fills if not fill.pieces for value in fill.values_in(rows))
+    formulas = len(rows) * sum(bool(fill.pieces) for fill in fills)
+    return formulas > _LONGEST_SLOW_RUN and not any(isinstance(value, str) for value in constants)
 
 
 def _lay_out(page: Any, sheet: Sheet) -> None:

@@ -87,12 +87,13 @@ def _first_answer(
     name = written("{}&INDEX({},{})", f"{word}: ", cells.names, place)
     if word == MISSING:
         return place > 0, Expression(written("{}&{}", name, f" {status.reasons[0]}"), statuses)
-    # LibreOffice would show TRUE as 1.
-    as_text = 'IF(ISLOGICAL({c}),IF({c},"TRUE","FALSE"),IFERROR(LEFT(TRIM({c}),{longest}),"an error"))'
-    wording = written(as_text, c=cells.typed(place), longest=_LONGEST_QUOTED)
+    source = cells.typed(place)
+    wording = written('IFERROR(LEFT(TRIM({}),{}),"an error")', source, _LONGEST_QUOTED)
     if cells.is_linked_zero:
-        wording = written("IF({},{},{})", cells.is_linked_zero(cells.typed(place)), LINKED_ZERO, wording)
-    typed = xp.step("The invalid answer", Expression(written('IF({}=0,"",{})', place, wording), found))
+        wording = written("IF({},{},{})", cells.is_linked_zero(source), LINKED_ZERO, wording)
+    # LibreOffice would show TRUE as 1.
+    as_text = written('IF({}=0,"",IF(ISLOGICAL({c}),IF({c},"TRUE","FALSE"),{}))', place, wording, c=source)
+    typed = xp.step("The invalid answer", Expression(as_text, found))
     reason = '{}&" is "&{}&"; it must be "&INDEX({},{})'
     return place > 0, Expression(written(reason, name, typed, cells.allowed, place), statuses)
 
