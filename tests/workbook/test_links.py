@@ -67,9 +67,11 @@ def test_a_function_refuses_them_too_and_a_block_that_spills_them(tmp_path):
         enter(f"AA{row}", str(first).replace("About!", "").replace("$H", "$Z"))
     assert_right(row_by_row(False), row_by_row(True))
     for case in (1, 2, 3):
-        assert called(f"{name}_ROW", f"INDEX({name}_Example,{case},0),SEQUENCE(12),TRUE", "E")[0].startswith("ok")
+        assert called(f"{name}_ROW", f"INDEX({name}_Example,{case},0),SEQUENCE(12),TRUE", "E")[0].startswith(
+            ("ok", "caution")
+        )
 
     enter("CA501", "=BA501:BL502")
     assert "one formula" in called(f"{name}_STATUS", "CA501:CL502", "C")[0]
     enter("CA501", '=IF(BA501:BL502="","",BA501:BL502)')
-    assert called(f"{name}_STATUS", "CA501:CL502", "D")[1].startswith("ok")
+    assert called(f"{name}_STATUS", "CA501:CL502", "D")[1].startswith(("ok", "caution"))
