@@ -66,7 +66,11 @@ TAMPERINGS = {
         "Group",
     ),
     "the value set's name": ("aldvmm", lambda book: book["Summary"].cell(2, 2, "EQ-5D-5L, England"), "Summary!B2"),
-    "the best answer": ("aldvmm", lambda book: replaced(book["Calculator"]["C6"], "Pain (4", "Pain (0"), "Calculator!C6"),
+    "the best answer": (
+        "aldvmm",
+        lambda book: replaced(book["Calculator"]["C6"], "Pain (4", "Pain (0"),
+        "Calculator!C6",
+    ),
     "a caution": ("promis-gh10-aghdaee2022", lambda book: cleared(book["About"], "Caution 1"), "About"),
     "a header": ("aldvmm", lambda book: book["Calculator"].cell(7, 3, "oks_work"), "Calculator!C7"),
     "a typed PASS": ("aldvmm", lambda book: book["About"].cell(3, 2, "PASS"), "Checks_Result"),
