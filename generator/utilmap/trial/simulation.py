@@ -10,7 +10,7 @@ from utilmap.catalogue.loading import load
 from utilmap.errors import DataError
 from utilmap.files import PathLike
 from utilmap.mapping.mapping import Mapping
-from utilmap.mapping.prediction import blocks, predict
+from utilmap.mapping.prediction import Prediction, blocks, predict
 from utilmap.progress import report
 from utilmap.rows.answers import Answers
 from utilmap.rows.labels import people_in
@@ -30,17 +30,28 @@ def simulate_from(mapping: Mapping, answers: Answers, uniforms: np.ndarray) -> n
 
     It is NaN where the row is not scored, or a number of its own is not strictly between 0 and 1.
     """
+    return _where_scored(predict(mapping, answers), _drawn(mapping, answers, uniforms))
+
+
+def simulate_replicates(mapping: Mapping, answers: Answers, replicates: int, seed: int) -> np.ndarray:
+    """(replicates, rows). A replicate does not depend on how many follow it."""
+    return _where_scored(predict(mapping, answers), _replicates(mapping, answers, replicates, seed))
+
+
+def _where_scored(prediction: Prediction, drawn: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(prediction.utility), drawn, np.nan)
+
+
+def _drawn(mapping: Mapping, answers: Answers, uniforms: np.ndarray) -> np.ndarray:
     xp = Arrays(mapping.parameters)
     drawn = np.full(uniforms.shape[:-1], np.nan)
     with np.errstate(all="ignore"):
         for at, variables in blocks(answers):
             drawn[..., at] = mapping.draw(xp, variables, list(np.moveaxis(uniforms[..., at, :], -1, 0)))
-    scored = np.isfinite(predict(mapping, answers).utility)
-    return np.where(scored & is_uniform(xp, uniforms).all(axis=-1), drawn, np.nan)
+    return np.where(is_uniform(xp, uniforms).all(axis=-1), drawn, np.nan)
 
 
-def simulate_replicates(mapping: Mapping, answers: Answers, replicates: int, seed: int) -> np.ndarray:
-    """(replicates, rows). A replicate does not depend on how many follow it."""
+def _replicates(mapping: Mapping, answers: Answers, replicates: int, seed: int) -> np.ndarray:
     rows = len(answers.complete)
     if not 1 <= replicates <= MOST_VALUES / max(rows, 1):
         raise DataError(f"Ask for 1 to {MOST_VALUES // max(rows, 1):,} replicates of these {rows:,} rows.")
@@ -50,7 +61,7 @@ def simulate_replicates(mapping: Mapping, answers: Answers, replicates: int, see
         report("replicate", start + 1, replicates)
         shape = (min(batch, replicates - start), rows, mapping.model.uniforms)
         uniforms = seeded_uniforms(shape, seed, _STREAM, skip=start * rows * mapping.model.uniforms)
-        drawn.append(simulate_from(mapping, answers, uniforms))
+        drawn.append(_drawn(mapping, answers, uniforms))
     return np.concatenate(drawn)
 
 
@@ -76,7 +87,8 @@ def simulate(
     """
     mapping, options = load(mapping, value_set), ReadOptions.of(**reading)
     frame, answers = read_data(data, mapping.forms, options)
-    drawn = simulate_replicates(mapping, answers, replicates, seed)
+    prediction = predict(mapping, answers)
+    drawn = _where_scored(prediction, _replicates(mapping, answers, replicates, seed))
     rows, numbers = np.indices(drawn.T.shape).reshape(2, -1) + 1
     result = pd.DataFrame({"row": rows, "replicate": numbers, "simulated_utility": drawn.T.ravel()})
     result.attrs["infeasible"] = infeasible(mapping, drawn)
@@ -84,12 +96,12 @@ def simulate(
     basis = Basis(
         mapping=mapping.id,
         value_set=mapping.value_set.id,
-        people=len(np.unique(people_in(frame, account.id_column, options)[used])),
+        people=len(pd.unique(people_in(frame, account.id_column, options)[used])),
         rows=int(used.sum()),
         rows_left_out=int((~used).sum()),
         uncertainty="each person's scatter about their prediction, at the parameters' estimates",
         person=account.id_column,
-        cautions=predict(mapping, answers).cautions(),
+        cautions=prediction.cautions(),
         reading=account,
     )
     return with_basis(result, [basis], about=True)
