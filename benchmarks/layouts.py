@@ -58,6 +58,7 @@ def _workbooks(data: Path, output: Path) -> Row:
     ours = _cpu(
         lambda: build_app(["predict"])(["predict", MIXTURE, str(data), "-o", str(output)], standalone_mode=False)
     )
-    pandas = _cpu(lambda: pd.read_excel(data, engine="openpyxl").to_excel(output, index=False))
+    # With the fastest reader and writer that it offers, which are also ours.
+    pandas = _cpu(lambda: pd.read_excel(data, engine="calamine").to_excel(output, index=False, engine="xlsxwriter"))
     beside = f"pandas reads and writes it: {shown(pandas)}"
     return Row("predict, .xlsx to .xlsx, 40,000 rows", shown(ours), beside, "2.5x as fast", 2.5 * ours <= pandas)

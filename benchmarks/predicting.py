@@ -73,5 +73,6 @@ def _other_formats(folder: Path) -> Iterator[Row]:
     table, path = people(MIXTURE, 10_000), folder / "data.xlsx"
     ours, pandas = seconds(lambda: utilmap.write_table(table, path), 1), seconds(lambda: table.to_excel(path), 1)
     yield Row("write 10,000 rows as .xlsx", shown(ours), f"pandas: {shown(pandas)}")
-    ours, pandas = seconds(lambda: utilmap.read_table(path), 1), seconds(lambda: pd.read_excel(path), 1)
+    ours = seconds(lambda: utilmap.read_table(path), 1)
+    pandas = seconds(lambda: pd.read_excel(path, engine="calamine"), 1)
     yield Row("read them", shown(ours), f"pandas: {shown(pandas)}")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import utilmap
-from benchmarks.timing import SHARED, UTILMAP, Row, command, seconds, shown
+from benchmarks.timing import EARLIER, SHARED, UTILMAP, Row, command, seconds, shown
 from utilmap.algebra.arrays import Arrays
 from utilmap.mapping.mapping import Mapping
 from utilmap.mapping.scope import Variables
@@ -18,6 +18,8 @@ from utilmap.rows.options import ReadOptions
 
 DRAWS = 5000
 TRIALS = 1000
+KNEE = SHARED / "data/knee.csv.gz"
+MIXTURE = "eq5d ~ oks + age + female | oks"
 
 
 def _patients(rows: int, seed: int) -> pd.DataFrame:
@@ -40,13 +42,21 @@ def _psa_cost(name: str, mapping: Mapping) -> Row:
     return Row(f"psa, 5,000 draws x 10,000 patients, {name}", shown(ours), beside, "1.5x at most", ours <= 1.5 * plain)
 
 
-def _large_summary(mapping: Mapping) -> Row:
-    """Beside evaluating every row under every draw, as 0.1.0 did and `parameters_only` still does."""
-    patients = _patients(100_000, 1)
-    ours = seconds(lambda: utilmap.summarise(mapping, patients, by="arm"))
-    full = seconds(lambda: utilmap.psa(mapping, patients, by="arm", parameters_only=True), 1)
-    beside = f"every row under every draw: {shown(full)} ({full / ours:.0f}x)"
-    return Row("summarise, 100,000 distinct rows, aldvmm", shown(ours), beside, "4x", 4 * ours <= full)
+def _large_summary() -> Row:
+    """The whole command. An earlier release fits the mapping, since both can then read it."""
+    with tempfile.TemporaryDirectory() as folder:
+        saved, data = Path(folder, "mapping.json"), Path(folder, "patients.csv")
+        model = ["--model", "aldvmm", "--formula", MIXTURE, "--value-set", "eq5d-3l-uk", "--range", "oks=0:48"]
+        command([EARLIER or UTILMAP, "fit", KNEE, *model, "-o", saved])
+        _patients(100_000, 1).to_csv(data, index=False)
+        summarise = ["summarise", saved, data, "--by", "arm"]
+        ours, _ = command([UTILMAP, *summarise], repeats=3)
+        row = Row("`summarise`, 100,000 distinct rows, aldvmm", shown(ours))
+        if EARLIER:
+            earlier, _ = command([EARLIER, *summarise])
+            row.beside = f"the earlier release: {shown(earlier)} ({earlier / ours:.1f}x)"
+            row.target, row.met = "4x", 4 * ours <= earlier
+    return row
 
 
 def _commands(mapping: Mapping) -> Iterator[Row]:
@@ -92,11 +102,11 @@ def _coverage(truth: Mapping, model: str, formula: str) -> Row:
 
 
 def run() -> Iterator[Row]:
-    knee = pd.read_csv(SHARED / "data/knee.csv.gz").astype({"oks": float})
-    mixture = _fit(knee, "aldvmm", "eq5d ~ oks + age + female | oks")
+    knee = pd.read_csv(KNEE).astype({"oks": float})
+    mixture = _fit(knee, "aldvmm", MIXTURE)
     yield _psa_cost("ols", _fit(knee, "ols"))
     yield _psa_cost("aldvmm", mixture)
     yield _psa_cost("ordered-logit", _fit(knee, "ordered-logit", "mo + sc + ua + pd + ad ~ oks + age + female"))
-    yield _large_summary(mixture)
+    yield _large_summary()
     yield from _commands(mixture)
-    yield _coverage(mixture, "aldvmm", "eq5d ~ oks + age + female | oks")
+    yield _coverage(mixture, "aldvmm", MIXTURE)
