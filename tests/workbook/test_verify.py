@@ -111,9 +111,9 @@ def test_a_consistent_forgery_is_caught_by_the_mapping_given_or_by_the_catalogue
 
 def test_another_value_set_is_no_difference_but_a_doctored_tariff_is(tmp_path):
     chosen = utilmap.load("eq5d-3l-to-5l-vanhout2021", "eq5d-5l-us")
-    assert utilmap.verify(calculator(tmp_path, chosen, rows=1))
+    assert utilmap.verify(calculator(tmp_path, chosen, rows=10))
     doctored = chosen.value_set.model_dump() | {"coefficients": chosen.value_set.coefficients | {"MO2": -0.5}}
-    result = utilmap.verify(calculator(tmp_path, chosen.replace(value_set=doctored), rows=1))
+    result = utilmap.verify(calculator(tmp_path, chosen.replace(value_set=doctored), rows=10))
     assert [it.where for it in result.differences] == ["The recorded value_set"]
 
 

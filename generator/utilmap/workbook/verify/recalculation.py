@@ -19,6 +19,9 @@ from utilmap.workbook.verify.file import KEPT_ROWS, CalculatorFile
 
 TOLERANCE = 1e-7
 _PEOPLE_FIRST, _PEOPLE_A_SETTING = 120, 10
+# Each filling recalculates the whole workbook, so a table of fewer rows than this gets fewer people.
+_FEWEST_ROWS = 5
+_MOST_EMPTY_FILLINGS = 10
 _NO_ANSWER_ANYWHERE = 977
 
 
@@ -66,16 +69,17 @@ class Recalculation:
             yield from (CalculatorSettings(standard, other) for other in others)
 
     def _try(self, settings: CalculatorSettings, wanted: int) -> Iterator[Difference]:
-        scored = 0
-        for _ in range(math.ceil(wanted / self.live.rows)):
-            people, expected = self.fill(settings)
-            # Simulated answers can look miscoded by chance, and the calculator then rightly scores none.
-            if any(type(cell) is float for cell in self.live.column("Utilities")):
-                scored += len(people)
-                yield from self.wrong_results(settings, people, expected)
-        self.people += scored
-        if scored < wanted / 2:
-            yield Difference(f"Utilities, with {settings},", "empty for valid answers", "worked out")
+        for _ in range(math.ceil(wanted / max(self.live.rows, _FEWEST_ROWS))):
+            # Simulated answers can all be spoilt, or look miscoded, by chance. The calculator then rightly scores none.
+            for _ in range(_MOST_EMPTY_FILLINGS):
+                people, expected = self.fill(settings)
+                if any(type(cell) is float for cell in self.live.column("Utilities")):
+                    break
+            else:
+                yield Difference(f"Utilities, with {settings},", "empty for valid answers", "worked out")
+                return
+            self.people += len(people)
+            yield from self.wrong_results(settings, people, expected)
 
     def fill(self, settings: CalculatorSettings) -> tuple[list[dict[str, Any]], np.ndarray]:
         """Enters the settings and new people, and calculates. Returns the people, and their true utilities."""
