@@ -20,9 +20,9 @@ from openpyxl.xml.constants import SHEET_MAIN_NS
 
 _ROW, _FORMULA, _VALUE = (f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("row", "f", "v"))
 _TEXT_OR_REFERENCE = re.compile(r'"(?:[^"]|"")*"|(?<![\w.])(\$?[A-Z]{1,3})(\d+)(?![\w(!.])')
-# A cell that only follows a shared formula, and what differs in one from row to row.
-_FOLLOWER = rb'<c r="[A-Z]+\d+" s="\d+"(?: t="\w+")?><f t="shared" si="\d+"/><v>[^<]*</v></c>'
-_ROW_AND_VALUE = re.compile(rb'(?<=[A-Z])\d+"| t="(?:str|e|b|n)"|<v>[^<]*')
+# A cell that only follows a shared formula, given a pattern for its address.
+_FOLLOWER = rb'<c r="%s" s="\d++"(?: t="\w++")?+><f t="shared" si="\d++"/><v>[^<]*+</v></c>'
+_STORED = re.compile(rb"<v>[^<]*")
 _STRETCH = f"{{{SHEET_MAIN_NS}}}stretch"
 _BYTES_AT_ONCE = 1 << 20
 
@@ -96,8 +96,9 @@ class CellReader:
 
         Nearly all of a large calculator is such cells, and parsing each would take most of the time.
         """
-        spared = f'(?!<c r="{get_column_letter(whole + 1)}\\d)'.encode()
-        return self._rows(sheet, re.compile(b"(?:" + spared + _FOLLOWER + b")+"))
+        letters = rb"(?!%s\d)[A-Z]++" % get_column_letter(whole + 1).encode()
+        first, others = (_FOLLOWER % (letters + row) for row in (rb"(?P<row>\d++)", rb"(?P=row)"))
+        return self._rows(sheet, re.compile(b"%s(?:%s)*+" % (first, others)))
 
     def _rows(self, sheet: str, followers: re.Pattern[bytes] | None) -> Iterator[Any]:
         parser: Any = ElementTree.XMLPullParser()
@@ -127,7 +128,7 @@ class CellReader:
         yield rest
 
     def _stretch(self, key: str, shared: Any) -> Stretch:
-        found = re.findall(r"r=([A-Z]+) s=(\d+)f t=shared si=(\d+)", key)
+        found = re.findall(r"r=([A-Z]+) s=(\d+)(?: t=\w+?)?f t=shared si=(\d+)", key)
         return Stretch([(letters, self._style(style), shared[index]) for letters, style, index in found])
 
     def _cells(self, cells: ElementTree.Element, row: int, shared: Any) -> Iterator[tuple[int, FileCell]]:
@@ -159,7 +160,9 @@ class CellReader:
 
 def _as_stretch(followers: re.Match[bytes]) -> bytes:
     """One element in their place, so that the parser still settles whether they stand in a row or in a comment."""
-    return b'<stretch of="%s"/>' % _ROW_AND_VALUE.sub(b"", followers[0]).translate(None, b'<>"&')
+    # Without what differs from row to row.
+    alike = _STORED.sub(b"", followers[0]).replace(followers["row"] + b'" s=', b" s=").replace(b' t="str"', b"")
+    return b'<stretch of="%s"/>' % alike.translate(None, b'<>"&')
 
 
 def _formula_text(formula: ElementTree.Element, letters: str, row: int, shared: Any) -> str:
