@@ -74,7 +74,7 @@ End Function
 
 ' A whole-column reference is cut to the rows in use.
 Private Function ValuesOf(ByVal block As Object) As Variant
-    Dim used As Object, rowCount As Long
+    Dim used As Object, rowCount As Long, values As Variant
     If block.Areas.Count > 1 Then Err.Raise 1000, Description:="a range must be one block of cells."
     rowCount = block.Rows.Count
     If block.Row + rowCount > block.Worksheet.Rows.Count Then
@@ -82,11 +82,39 @@ Private Function ValuesOf(ByVal block As Object) As Variant
         rowCount = used.Row + used.Rows.Count - block.Row
         If rowCount < 1 Then rowCount = 1
     End If
+    values = WithEmptyLinks(block.Resize(rowCount))
     If rowCount < FEWEST_ROWS_PACKED Then
-        ValuesOf = block.Resize(rowCount).Value2
+        ValuesOf = values
     Else
-        ValuesOf = Packed(block.Resize(rowCount).Value2)
+        ValuesOf = Packed(values)
     End If
+End Function
+
+' A link to an empty cell gives 0, which may be an answer. Here it is empty again.
+Private Function WithEmptyLinks(ByVal block As Object) As Variant
+    Dim values As Variant, formulas As Variant, down As Long, across As Long
+    values = block.Value2
+    If Not IsArray(values) Then
+        If ReadsEmptyCell(values, block.Formula, block) Then values = Empty
+    ElseIf IsNull(block.HasFormula) Or block.HasFormula Then
+        formulas = block.Formula
+        For down = 1 To UBound(values, 1)
+            For across = 1 To UBound(values, 2)
+                If ReadsEmptyCell(values(down, across), formulas(down, across), block) Then values(down, across) = Empty
+            Next
+        Next
+    End If
+    WithEmptyLinks = values
+End Function
+
+Private Function ReadsEmptyCell(ByVal item As Variant, ByVal formula As String, ByVal block As Object) As Boolean
+    Dim verdict As Variant
+    If VarType(item) <> vbDouble Or Left$(formula, 1) <> "=" Then Exit Function
+    If item <> 0 Then Exit Function
+    ' A formula that Evaluate cannot take, such as a very long one, keeps its 0.
+    On Error Resume Next
+    verdict = block.Worksheet.Evaluate("ISBLANK(" & Mid$(formula, 2) & ")")
+    If VarType(verdict) = vbBoolean Then ReadsEmptyCell = verdict
 End Function
 
 ' Blanks and small whole numbers, which most answers are, go as one text. packing.py undoes this.

@@ -95,6 +95,15 @@ def test_python_gets_values_and_the_workbooks_name_and_only_the_rows_in_use(exce
     assert excel.windows.calls == [[rows, "eq5d-5l-nl", None, "seed=1", "Book1"]]
 
 
+def test_a_link_to_an_empty_cell_is_empty_and_a_link_to_a_0_is_0(excel):
+    excel.sheet.set_value("H2", 0.0)
+    for row, formula in enumerate(["=H1", "=H2", "=INDEX(H1:H2,1)", "=MAX(0,H2-1)", "0"], 1):
+        excel.range(f"F{row}").vba_set("Formula", formula, [], {}, by_ref=False)
+    for cells in ("F1:F5", "F1:F2", "F1", "F2"):
+        excel.call("MAP_UTILITY", excel.range(cells), "eq5d-5l-nl")
+    assert [call[0] for call in excel.windows.calls] == [[[None], [0], [None], [0], [0]], [[None], [0]], None, 0]
+
+
 def test_a_long_range_is_packed_and_every_kind_of_cell_survives(excel):
     kinds = [0.0, 199.0, 200.0, -1.0, 2.5, "3", "?", True, None]
     rows = [[kinds[row % 9], kinds[(row + 4) % 9]] for row in range(120)]
