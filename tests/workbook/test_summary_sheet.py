@@ -83,6 +83,19 @@ def test_sorting_the_rows_leaves_each_group_beside_its_years_and_new_groups_are_
     )
     assert values.numbers("Group_QALYs")[:4] == pytest.approx(before)
     assert values.edit({"Groups": [["c"], ["d"]] * 4}).column("Group_Names")[:3] == ["c", "d", ""]
+    # A model that is linked to the first mean expects that of b*.
+    assert values["Group_Means"] == "#N/A" and any("not that of the group" in str(it) for it in by_label(values))
+
+
+def test_pasted_groups_get_no_qalys_until_they_are_fixed_beside_their_years(tmp_path):
+    edits = {"Answers": simulated_people(4).to_numpy()[:, :4].tolist(), "Group_Years": [[1], [2]], "Discount_Rate": 0}
+    values = IronCalc(calculator(tmp_path, MAPPING, rows=4), edits)
+    assert values["Group_QALYs"] == pytest.approx(values["Mean_Utility"])
+    assert values.edit({"Groups": [["a"], ["b"]] * 2}).column("Group_QALYs")[:2] == ["#N/A"] * 2
+    assert any("type each group's name" in str(label) for label in by_label(values))
+    values.edit({"Groups_Fixed": [["Fixed group"], ["B"], ["a"]]})
+    assert values.column("Group_Names")[:2] == ["b", "a"]
+    assert values.numbers("Group_QALYs")[:2] == pytest.approx(values.numbers("Group_Means")[:2] * [1, 2])
 
 
 def test_the_applicability_report_is_pythons(people, summary):

@@ -25,8 +25,8 @@ from utilmap.workbook.toolkit.book import NOT_AVAILABLE, Area, Book, Formula, as
 SECTION = "Summary"
 HEADERS = ("Group", "Scored", "Not scored", "Mean", "SD", "Years", "QALYs", "Fixed group")
 # To the right of those, and not printed.
-WORKING_HEADERS = ("First row", "Signs of loss", *sampling.HEADERS)
-START, LOSSES, PLAIN_MEAN = range(len(HEADERS), len(HEADERS) + 3)
+WORKING_HEADERS = ("First row", "Signs of loss", "Is the fixed group", *sampling.HEADERS)
+START, LOSSES, IS_FIXED, PLAIN_MEAN = range(len(HEADERS), len(HEADERS) + 4)
 COUNT = styles.NUMBER | {"num_format": "#,##0"}
 UTILITY = styles.NUMBER | styles.THREE_DECIMALS
 
@@ -35,6 +35,11 @@ _KEYS = "Group_Keys"
 _WILDCARDS = {"*": "(star)", "?": "(query)", "~": "(tilde)"}
 _LONGEST_KEY = 200
 _NO_QALYS = f"QALYs need a discount rate from 0 to {HIGHEST_DISCOUNT:.0%}, and years from 0 to {LONGEST_YEARS}."
+_UNFIXED = "For QALYs, type each group's name under Fixed group. Its years then stay with it when the rows are sorted."
+_MISPLACED = (
+    "A name under Fixed group is not that of the group in its row. Clear any name that the Calculator's rows do not "
+    "have, and fix every group above it."
+)
 _LOSSES = (
     "A group has a row with no questionnaire, or several rows for one ID, so people may have died or dropped out. "
     "Mean x years would count them as alive and as well as the rest: use utilmap summarise, which allows for both."
@@ -105,7 +110,7 @@ class GroupTable:
         sheet, slots, top = blocks.sheet, self.working.plan.groups, blocks.row
         self._table, self._numbers, self._left_out = table, numbers, left_out
         book.names[_KEYS] = self._range(self.key)
-        labels, _, _, means, _, years, qalys, fixed, starts, losses = (
+        labels, _, _, means, _, years, qalys, fixed, starts, losses, is_fixed = (
             sheet.area(top, at, slots) for at in range(PLAIN_MEAN)
         )
         # Read by position, from a range whose ends are not yellow, since a reference follows a cell that is dragged.
@@ -123,7 +128,9 @@ class GroupTable:
             self._statistics(blocks, top + slot, slot, first)
             sheet.put(top + slot, years.column, None, styles.INPUT)
             sheet.put(top + slot, fixed.column, self._name(first) or None, styles.INPUT | styles.AS_TEXT)
-            trusted = f'OR({losses.cell(slot).local}=0,{alive.local}="yes")'
+            # Sorting the rows would otherwise give a group another's years.
+            stays = f'OR({is_fixed.cell(slot).local}="yes",{starts.cell(1).local}="")'
+            trusted = f'{stays},OR({losses.cell(slot).local}=0,{alive.local}="yes")'
             formula = _qalys(means.cell(slot).local, f"INDEX(Years_Entered,{slot + 2})", rate.local, trusted)
             sheet.put(
                 top + slot,
@@ -141,7 +148,9 @@ class GroupTable:
         beyond = f"SUM({totals.local})>SUM({sheet.area(top, 1, slots, 2).local})"
         warning = f"Only the first {slots} groups are listed."
         doubted = f'AND(SUMIF({losses.local},">0",{years.local})>0,{alive.local}<>"yes")'
-        refused = f'IF(ISERROR(SUM({qalys.local})),IF({doubted},{quoted(_LOSSES)},{quoted(_NO_QALYS)}),"")'
+        unfixed = f'AND({starts.cell(1).local}<>"",SUMIF({is_fixed.local},"none",{years.local})>0)'
+        why = f"IF({doubted},{quoted(_LOSSES)},IF({unfixed},{quoted(_UNFIXED)},{quoted(_NO_QALYS)}))"
+        refused = f'IF(COUNTIF({is_fixed.local},"no")>0,{quoted(_MISPLACED)},IF(ISERROR(SUM({qalys.local})),{why},""))'
         message = Formula(f'IF({beyond},"{warning}",{refused})', warning if len(firsts) > slots else "")
         sheet.heights[blocks.line(message, styles.BAD_TEXT | styles.WRAPPED).row] = 46
 
@@ -155,7 +164,7 @@ class GroupTable:
         unlisted = "".join(f"*({_KEYS}<>INDEX({_KEYS},{starts.cell(above).local}))" for above in range(slot))
         place = f"(ROW({as_range(str(keys))})-ROW({keys.cell(-1)}))"
         found = f'IFERROR(ROUND(1/SUMPRODUCT(MAX(({_KEYS}<>""){unlisted}/{place})),0),"")'
-        name = f"TRIM(INDEX(Groups_Fixed,{slot + 2}))"
+        name = _fixed_name(slot)
         key = _key_formula(written(f'SUBSTITUTE({name},"{BLANK_LABEL}","")'))
         own = f"MATCH({render(key, str)},{_KEYS},0)"
         is_new = f"COUNTIF({starts.cell(-1).local}:{starts.cell(slot - 1).local},{own})=0"
@@ -180,20 +189,28 @@ class GroupTable:
         members = self._firsts == first
         values = self.utility.values[members & self.utility.shows]
         name = f"INDEX({self._range(self.labels[GROUP])},{start.local})"
+        is_fixed = f'IF({_fixed_name(slot)}="","none",IF({_fixed_name(slot)}={sheet.area(row, 0).local},"yes","no"))'
+        # Whatever is linked to this row expects the group that is fixed here.
+        shown = f'IF({sheet.area(row, IS_FIXED).local}="no",NA(),{shown_mean(plain, drawn, self._left_out)})'
         variance = f"({summed(self.square)}-{n}*{plain.local}^2)/({n}-1)"
         mean, deviation = values.mean() if len(values) else NOT_AVAILABLE, values.std(ddof=1) if len(values) > 1 else ""
         cells = {
             0: (f'IF({name}="","{BLANK_LABEL}",{name})', self._name(first), styles.PLAIN),
             1: (summed(working.scored), len(values), COUNT),
             2: (f"{summed(working.in_use)}-{n}", members.sum() - len(values), COUNT),
-            3: (shown_mean(plain, drawn, self._left_out), mean, UTILITY),
+            3: (shown, mean, UTILITY),
             4: (f'IF({n}<2,"",SQRT(MAX(0,ROUND({variance},14))))', deviation, UTILITY),
             LOSSES: (summed(self._lost), self._lost.values[members].sum(), styles.WORKING),
+            IS_FIXED: (is_fixed, "yes", styles.WORKING),
             PLAIN_MEAN: (f"IF({n}=0,NA(),{summed(self.utility)}/{n})", mean, styles.WORKING | styles.SIX_DECIMALS),
         }
         for column, (formula, value, style) in cells.items():
             content = Formula(f'IF({start.local}="","",{formula})', value if first else "")
             sheet.put(row, column, content, style | {"bottom": 0})
+
+
+def _fixed_name(slot: int) -> str:
+    return f"TRIM(INDEX(Groups_Fixed,{slot + 2}))"
 
 
 def shown_mean(plain: Area, drawn: Area, left_out: Area) -> str:

@@ -60,7 +60,7 @@ class SummarySheet:
         self, book: Book, sheet: Sheet, table: RowTable, numbers: Numbers, notice: Formula, left_out: Area
     ) -> None:
         self.table, blocks = table, Blocks(sheet, text_span=len(HEADERS))
-        sheet.set_widths(0, 34, *[9.5] * 6, 14, *[11] * 7)
+        sheet.set_widths(0, 34, *[9.5] * 6, 14, *[11] * len(WORKING_HEADERS))
         blocks.line("Summary", styles.TITLE)
         blocks.labelled("Value set", numbers.value_set["title"], styles.PARAGRAPH, span=7)
         shown = blocks.line(notice, styles.NOTICE)
@@ -107,8 +107,8 @@ class SummarySheet:
             "Mean utility and QALYs",
             "Over the scored rows only. While PSA is on, each mean is drawn with its sampling error. For QALYs, enter "
             "the discount rate, and the years that one person lives at the group's mean, from time 0. These are not a "
-            "trial's QALYs, which must allow for deaths and dropout. Groups are listed as they first appear; type a "
-            "group's name under Fixed group to keep it in that row, however the Calculator's rows are sorted.",
+            "trial's QALYs, which must allow for deaths and dropout. Groups are listed as they first appear; type each "
+            "group's name under Fixed group to keep it beside its years and links when the rows are sorted.",
         )
         sheet.put_row(blocks.row, len(HEADERS), WORKING_HEADERS, RowTable.WORKING_HEADER)
         blocks.header(*HEADERS)
