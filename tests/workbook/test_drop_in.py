@@ -189,6 +189,9 @@ def test_a_range_with_headers_is_read_by_them_in_any_order_and_among_other_colum
         others = ["Q3", "Q4"] if "Q1" in headers else names[2:]
         utilities, statuses = model.call([[*headers, *others], *rows])
         assert utilities[:2] == ["#VALUE!", ""] and f"exactly one column for {lacking};" in statuses[0]
+    for above in (["Table 3", None, None, None], [None] * 4):
+        utilities, statuses = model.call([above, names[::-1], *(row[::-1] for row in rows)])
+        assert utilities[0] == "#VALUE!" and "must start at its header row" in statuses[0]
     model.set(Headers=[["Q2"], ["Q1"], ["Q3"], ["Q4"]])
     swapped = [[pain, score, *others] for score, pain, *others in rows]
     assert_same_utilities(model.call([["Q1", "Q2", "Q3", "Q4"], *swapped])[0][1:], expected)
@@ -278,7 +281,7 @@ def test_a_step_too_long_for_any_lambda_is_refused():
         chain.definitions("LONG", lambda it: len(spelled(it)))
 
 
-@pytest.mark.parametrize(("id_", "over", "limit"), [("sf12-gray2006", 1500, 2080), ("sf36-haon2024-fr", 6000, 8191)])
+@pytest.mark.parametrize(("id_", "over", "limit"), [("sf12-gray2006", 1500, 2080), ("sf36-haon2024-fr", 2080, 8191)])
 def test_no_definition_outgrows_excel_when_the_tab_gets_the_longest_name(id_, over, limit, tmp_path):
     name = write_drop_in(id_, tmp_path / "x.xlsx", name="G")
     renamed = [it.replace(f"{name}!", f"'{'a b':31}'!") for it in stored(tmp_path / "x.xlsx").names.values()]

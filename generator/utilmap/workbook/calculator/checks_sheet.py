@@ -15,6 +15,7 @@ from utilmap.workbook.toolkit.blocks import Blocks
 from utilmap.workbook.toolkit.book import Area, Book, Formula, Sheet, as_range
 from utilmap.workbook.toolkit.entries import of_people
 from utilmap.workbook.toolkit.plan import Plan, label_of
+from utilmap.workbook.toolkit.reading import ZEROS_HINT
 
 _PRECISE = styles.NUMBER | {"num_format": "0.000000000"}
 _SMALL = styles.NUMBER | {"num_format": "0.0E+00"}
@@ -53,6 +54,10 @@ def write_checks(book: Book, sheet: Sheet, numbers: Numbers, evidence: Evidence,
             if topic != "coding":
                 numbers.confirm(book, blocks, topic, topic in evidence.holding())
         objection = evidence.write(blocks, rows.address, evidence.holding())
+    # A cohort's SD may be 0, whatever the answers are.
+    if plan.takes_zeros or plan.cohort:
+        blocks.heading("Answers that come from formulas", ZEROS_HINT)
+        numbers.confirm(book, blocks, "zeros", False)
     sheet.print_as(sheet.area(0, 0, sheet.height, 6))
     return Formula(str(overall), verdict), objection
 

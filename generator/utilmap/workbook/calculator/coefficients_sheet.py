@@ -10,15 +10,15 @@ from utilmap.algebra.formulas import Formulas
 from utilmap.algebra.namespace import Table
 from utilmap.algebra.tree import Node, Reference, node_of
 from utilmap.instruments.inputs import Input
-from utilmap.instruments.instrument import Topic
 from utilmap.instruments.value_set import ValueSet
 from utilmap.trial.draws import mean_draw
 from utilmap.workbook.toolkit import styles
 from utilmap.workbook.toolkit.blocks import Blocks, Places
 from utilmap.workbook.toolkit.book import Area, Book, Formula, Sheet, quoted
-from utilmap.workbook.toolkit.evidence import DECLARED, confirmation, confirming_cell, declared_coding
+from utilmap.workbook.toolkit.evidence import DECLARED, Confirmable, confirmation, confirming_cell, declared_coding
 from utilmap.workbook.toolkit.plan import Plan
 from utilmap.workbook.toolkit.psa_block import psa_block
+from utilmap.workbook.toolkit.reading import ZEROS_CONFIRMED
 
 _PRINTED_ROWS, _PRINTED_COLUMNS, _PRINTED_PARAMETERS = 150, 7, 14
 _LABEL_WIDTH, _NUMBER_WIDTH = 44, 19
@@ -58,7 +58,7 @@ class Numbers:
         cells = (mean, error, normal, *self.limits)
         return mean_draw(Formulas(), *(Expression(node_of(it), np.float64("nan")) for it in cells)).node
 
-    def confirm(self, book: Book, blocks: Blocks, topic: Topic, confirmed: bool) -> Area:
+    def confirm(self, book: Book, blocks: Blocks, topic: Confirmable, confirmed: bool) -> Area:
         """The cell in which a user overrules the evidence on a topic."""
         cell = book.names[f"{topic.capitalize()}_Confirmed"] = confirming_cell(blocks, topic, confirmed)
         self.live[confirmation(topic)] = str(cell)
@@ -150,6 +150,8 @@ def write_numbers(
 
     live = blocks.places | _write_psa(book, psa_sheet, numbers, blocks.published)
     names = {Reference("table", table.label): f"Table_{number}" for number, table in enumerate(tables, 1)}
+    # The Checks sheet has this cell, and is written after the rows that ask it.
+    names[ZEROS_CONFIRMED] = "Zeros_Confirmed"
     numbers.live = {reference: str(area) for reference, area in live.items()} | names
     numbers.published = {reference: str(area) for reference, area in blocks.published.items()} | names
     return numbers

@@ -19,7 +19,7 @@ from utilmap.workbook.toolkit import verdicts
 from utilmap.workbook.toolkit.book import NOT_AVAILABLE
 from utilmap.workbook.toolkit.entries import as_read
 from utilmap.workbook.toolkit.plan import Plan
-from utilmap.workbook.toolkit.reading import BLANK, LINKED_ZERO, MISSING, is_linked_zero, read_answer, read_number
+from utilmap.workbook.toolkit.reading import BLANK, MISSING, is_linked_zero, linked_zero_words, read_answer, read_number
 from utilmap.workbook.toolkit.verdicts import text
 
 SHARE = "the share who are female, such as 0.42 or 42%"
@@ -108,7 +108,8 @@ class CohortWorking:
         problem = xp.where(xp.is_number(read), xp.where(in_range, problem, invalid), unread)
         for kind, label in (("sd", "SD"), ("mean", "mean")):
             linked = Expression(is_linked_zero(cell(kind, name)), np.False_)
-            problem = xp.where(linked, text(f"invalid: the {label} of {name} is {LINKED_ZERO}"), problem)
+            status = f"invalid: the {label} of {name} is {linked_zero_words(self.plan.zeros_sheet)}"
+            problem = xp.where(linked, text(status), problem)
         return problem
 
     def _shape(self, entry: Input) -> spread.BetaShape:

@@ -6,16 +6,18 @@ input's name), and what is scored is what is seen. Moving a range's edge moves t
 outside the yellow cells.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from utilmap.algebra.expression import Expression
-from utilmap.algebra.tree import Node, call, node_of, written
+from utilmap.algebra.tree import Node, call, node_of, placed, written
 from utilmap.workbook.calculator.lines import Line, cell
 from utilmap.workbook.calculator.row_table import RowTable
 from utilmap.workbook.calculator.working import Working
 from utilmap.workbook.toolkit import styles
 from utilmap.workbook.toolkit.book import Area, Book, Formula, as_range, first_of, quoted
-from utilmap.workbook.toolkit.reading import SPILT_ZEROS, spills_zeros
+from utilmap.workbook.toolkit.reading import linked_zero_words, spills_zeros
 
 # The names of the two columns of labels, which no input can have.
 ID, GROUP = "(id)", "(group)"
@@ -85,9 +87,12 @@ class EntryGrid:
         in_line = f"COUNT({as_range(ends.local)})=COUNTA({as_range(table.columns[lines[-1]].local)})"
         places = [cell("note", line) for line in self._labels] + [cell("notes", lines[len(self._labels)], lines[-1])]
         named = f"COUNT({','.join(map(table.address, places))})={len(lines)}"
-        if self.working.plan.takes_zeros:
-            spills = table.sheet.spelled(spills_zeros(self._answers))
-            otherwise = f"IF({spills},{quoted(SPILT_ZEROS)},{otherwise})"
+        if links := [table.columns[line] for line in self.working.links.values()]:
+            # Every row stops, since a mean of the others would leave out just the people who answered 0.
+            spills = table.sheet.spelled(placed(spills_zeros(self._answers), table.address))
+            linked = as_range(replace(links[0], width=len(links)).local)
+            message = f"an answer is {linked_zero_words(self.working.plan.zeros_sheet)}"
+            otherwise = f"IF(OR(SUM({linked})>0,{spills}),{quoted(message)},{otherwise})"
         return f"IF({in_line},IF({named},{otherwise},{quoted(_UNNAMED)}),{quoted(_PUSHED)})"
 
     def left_out(self) -> str:

@@ -36,7 +36,7 @@ class Working:
         self.simulated: Line | None = None
         anything = Expression(written("{}>0", cell("filled")), True)
         self.in_use = self.lines.flag("Row in use", "Reading", anything, None)
-        self._links = {entry.name: self._link(entry) for entry in plan.form.inputs if plan.takes_zero(entry)}
+        self.links = {entry.name: self._link(entry) for entry in plan.form.inputs if plan.takes_zero(entry)}
         self.read = {entry.name: self._read(entry) for entry in plan.form.inputs}
         self.checked = {entry.name: self._checked(entry) for entry in plan.form.inputs}
 
@@ -45,7 +45,7 @@ class Working:
         return self.lines.add(f"{entry.name} is a 0 that may be a link to an empty cell", "Verdict", found, self.in_use)
 
     def _is_linked_zero(self, invalid: Node) -> Node:
-        links = list(self._links.values())
+        links = list(self.links.values())
         found = "IFERROR(AND(SUM({})>0,{it}=0,_xlfn.ISFORMULA({it})),FALSE)"
         return written(found, cell("lines", links[0], links[-1]), it=invalid)
 
@@ -55,8 +55,8 @@ class Working:
         if entry.kind == "category":
             numbers = np.where(np.isinf(numbers), 0, numbers)
         formula = read_answer(entry, cell("answer", entry.name), blank)
-        if entry.name in self._links:
-            formula = written("IF({}=1,{},{})", self._links[entry.name], INVALID, formula)
+        if entry.name in self.links:
+            formula = written("IF({}=1,{},{})", self.links[entry.name], INVALID, formula)
         read = Expression(formula, numbers)
         otherwise = np.where(np.isnan(numbers), text(blank).value, text(INVALID).value)
         return self.lines.add(f"{entry.name}, as read", "Reading", read, self.in_use, otherwise=otherwise)
@@ -94,7 +94,7 @@ class Working:
     def _refusal(self, stop: str | None) -> Line:
         first, last = (self.checked[self.plan.form.inputs[at].name] for at in (0, -1))
         ranges = cell("lines", first, last), cell("names"), cell("allowed")
-        linked = self._is_linked_zero if self._links else None
+        linked = self._is_linked_zero if self.links else None
         cells = verdicts.AnswerCells(*ranges, lambda place: cell("typed", place.node), linked)
         reason = verdicts.refusal(self.xp, self.plan, self.entries, self.variables, cells)
         self.lines.adopt_steps("Verdict", self.in_use)

@@ -24,8 +24,8 @@ from utilmap.workbook.toolkit.reading import (
     BLANK,
     INVALID,
     MISSING,
-    SPILT_ZEROS,
     is_linked_zero,
+    linked_zero_words,
     read_answer,
     read_number,
     spills_zeros,
@@ -157,9 +157,12 @@ class Functions:
         evidence, width, settings = self.evidence, len(self.form.inputs), variable("settings")
         wrong_width = f"the range needs {width} columns, or a header row that names them; see the sheet {self.name}"
         by_place = written('IF(COLUMNS({})={},"",{})', _ANSWERS, width, wrong_width)
+        late = headers.has_late_headers(self.form, f"{self.name}_FIND")
+        by_place = call("IF", late, "the range must start at its header row", by_place)
         problem = call("IF", _HEADED, headers.unmatched(_PLACES, NAMES, self.name), by_place)
         if self.plan.takes_zeros:
-            problem = call("IF", spills_zeros(_ANSWERS, call("N", _HEADED)), SPILT_ZEROS, problem)
+            message = f"an answer is {linked_zero_words(self.name)}"
+            problem = call("IF", spills_zeros(_ANSWERS, call("N", _HEADED)), message, problem)
         lets: list[tuple[Reference, Node]] = [(settings, written('IF({state}="ok",{},{state})', problem, state=STATE))]
         steps, taken, reason = _lets(evidence.xp.steps), 0, settings
         for at, objection in enumerate(evidence.objections, 1):

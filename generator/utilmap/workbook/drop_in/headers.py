@@ -6,6 +6,8 @@ from utilmap.workbook.drop_in.chain import lambda_of, let, variable
 from utilmap.workbook.toolkit.reading import INVALID, words_of
 
 _ANSWERS, _TOP, _NAME, _OWN, _HITS, _CELL = map(variable, ("answers", "top", "name", "own", "hits", "cell"))
+_LINE = variable("line")
+_ROWS_SEARCHED = 20
 _FIRST_ROW = written("_xlfn.TAKE({},1)", _ANSWERS)
 _AS_TEXT = (_TOP, call("_xlfn.MAP", _FIRST_ROW, lambda_of([_CELL], written('IFERROR(TRIM({}),"")', _CELL))))
 
@@ -20,10 +22,7 @@ def found_columns(names: Reference, own_headers: Reference) -> Node:
 
 def has_headers(form: Form, find: str, read_number: str) -> Node:
     """The function that says whether a range has them. The other arguments are the names of functions."""
-    # An input called female proves nothing, since that is also an answer.
-    words = {word for entry in form.inputs for word in words_of(entry)}
-    also_answers = sum(entry.name.lower() in words for entry in form.inputs)
-    headed: Node = written("SUM(1*({}<>0))>{}", call(find, _ANSWERS), also_answers)
+    headed = _names_inputs(form, find, _ANSWERS)
     if sum(not words_of(entry) for entry in form.inputs) > 1:
         # Headers that name no input are different words, where a row of answers has numbers.
         is_word = lambda_of([_CELL], written("N({}={})", call(read_number, _CELL), INVALID))
@@ -31,6 +30,19 @@ def has_headers(form: Form, find: str, read_number: str) -> Node:
         unknown = written("IFERROR(MIN({},{})=MAX(2,COLUMNS({})),FALSE)", *counts, _ANSWERS)
         headed = let([_AS_TEXT], call("OR", headed, unknown))
     return lambda_of([_ANSWERS], headed)
+
+
+def has_late_headers(form: Form, find: str) -> Node:
+    """Whether a range's headers stand beneath titles or empty rows. Its columns must not then be taken by place."""
+    each = lambda_of([_LINE], call("N", _names_inputs(form, find, _LINE)))
+    return written("IFERROR(SUM(_xlfn.BYROW(_xlfn.TAKE({},{}),{}))>0,FALSE)", _ANSWERS, _ROWS_SEARCHED, each)
+
+
+def _names_inputs(form: Form, find: str, rows: Reference) -> Node:
+    """Whether the first row does. An input called female proves nothing, since that is also an answer."""
+    words = {word for entry in form.inputs for word in words_of(entry)}
+    also_answers = sum(entry.name.lower() in words for entry in form.inputs)
+    return written("SUM(1*({}<>0))>{}", call(find, rows), also_answers)
 
 
 def unmatched(columns: Reference, names: Reference, sheet: str) -> Node:

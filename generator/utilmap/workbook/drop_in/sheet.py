@@ -13,9 +13,10 @@ from utilmap.rows.options import ReadOptions
 from utilmap.workbook.toolkit import styles
 from utilmap.workbook.toolkit.blocks import Blocks
 from utilmap.workbook.toolkit.book import Area, Book, Formula, quoted
-from utilmap.workbook.toolkit.evidence import DECLARED, confirmation, confirming_cell, declared_coding
+from utilmap.workbook.toolkit.evidence import DECLARED, Confirmable, confirmation, confirming_cell, declared_coding
 from utilmap.workbook.toolkit.plan import Plan
 from utilmap.workbook.toolkit.psa_block import PsaBlock, psa_block
+from utilmap.workbook.toolkit.reading import ZEROS_HINT
 
 SPAN = 8
 _HINT = {"font_color": styles.GREY, "text_wrap": True, "align": "left", "indent": 1}
@@ -30,7 +31,8 @@ class OneSheet:
         form = mapping.form(options.inputs)
         coding = Reader({form.kind: form}, [it.name for it in form.inputs], ReadOptions(coding=options.coding)).coding
         self.book, self.name = book, name
-        self.plan = Plan(mapping.with_value_set(mapping.value_set), form.kind, coding, declared=bool(options.coding))
+        settled = mapping.with_value_set(mapping.value_set)
+        self.plan = Plan(settled, form.kind, coding, declared=bool(options.coding), zeros_sheet=name)
         self.sheet = book.add_sheet(name)
         self.blocks = Blocks(self.sheet, text_span=SPAN)
         self.psa: PsaBlock | None = None
@@ -72,11 +74,16 @@ class OneSheet:
                 self.book.names[f"{self.name}_{label.title().replace(' ', '_')}"] = cell
                 if note:
                     self.sheet.put(cell.row, 2, note, _HINT, SPAN - 2)
-        for topic in topics:
+        hints: dict[Confirmable, str] = {
+            topic: f"While this is no, answers whose {topic} looks wrong get no utilities at all." for topic in topics
+        }
+        if plan.takes_zeros:
+            hints["zeros"] = ZEROS_HINT
+        for topic, hint in hints.items():
             cell = blocks.places[confirmation(topic)] = confirming_cell(blocks, topic)
             self.book.names[f"{self.name}_{'' if topic == 'coding' else topic.capitalize() + '_'}Confirmed"] = cell
-            note = f"While this is no, answers whose {topic} looks wrong get no utilities at all."
-            self.sheet.put(cell.row, 2, note, _HINT, SPAN - 2)
+            blocks.published[confirmation(topic)] = cell
+            self.sheet.put(cell.row, 2, hint, _HINT, SPAN - 2)
 
     def _introduce(self, use: str, topics: Sequence[EvidenceTopic]) -> None:
         self.blocks.line(self.plan.mapping.title, styles.TITLE | {"text_wrap": True})

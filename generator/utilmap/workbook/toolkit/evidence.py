@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,17 +20,19 @@ from utilmap.workbook.toolkit.plan import Plan
 
 # Cells for the sheet to place: the chosen coding's number from 1, or 0; and ("confirmed", topic), which is yes or no.
 DECLARED = Reference("cell", "declared")
+# What a user can confirm: the answers despite some evidence, or the 0s that formulas give.
+Confirmable = Topic | Literal["zeros"]
 
 
-def confirmation(topic: Topic) -> Reference:
+def confirmation(topic: Confirmable) -> Reference:
     return Reference("cell", ("confirmed", topic))
 
 
-def _label(topic: Topic) -> str:
+def _label(topic: Confirmable) -> str:
     return f"{topic.capitalize()} confirmed"
 
 
-def confirming_cell(blocks: Blocks, topic: Topic, confirmed: bool = False) -> Area:
+def confirming_cell(blocks: Blocks, topic: Confirmable, confirmed: bool = False) -> Area:
     cell = blocks.labelled(_label(topic), "yes" if confirmed else "no", styles.INPUT | styles.AS_TEXT)
     blocks.sheet.offer(cell, ["no", "yes"])
     return cell

@@ -30,6 +30,8 @@ class Plan:
     cohort: bool = False
     # Whether the user named the coding. If not, its cell starts empty, and the answers must bear the default out.
     declared: bool = False
+    # The sheet on which the user confirms that the 0s from formulas are answers.
+    zeros_sheet: str = "Checks"
     version: str = __version__
 
     @property

@@ -6,17 +6,24 @@ Each gives a number, the text `blank` for no answer, or "invalid". None gives an
 import math
 from typing import Any
 
-from utilmap.algebra.tree import Node, call, joined, written
+from utilmap.algebra.tree import Node, Reference, call, joined, written
 from utilmap.instruments.inputs import Input
 from utilmap.tables.cells import BLANK_WORDS, parse_cell
 
 # Blank is for an answer that the row may do without.
 INVALID, MISSING, BLANK = "invalid", "missing", "blank"
-LINKED_ZERO = 'a 0 from a formula, which may stand for an empty cell (write links as =IF(A1="","",A1))'
-SPILT_ZEROS = (
-    'the answers come from one formula, whose 0s may stand for empty cells. Write it as =IF(range="","",range).'
-)
+# A cell for the sheet to place, in which the user says "yes" if no formula among the answers reads an empty cell.
+ZEROS_CONFIRMED = Reference("cell", ("confirmed", "zeros"))
+ZEROS_HINT = "While this is no, a 0 from a formula is not scored, since a link to an empty cell gives 0 too."
 _NUMBER_CHARACTERS = written('{{0,1,2,3,4,5,6,7,8,9,".","-","+"}}')
+
+
+def linked_zero_words(sheet: str) -> str:
+    """`sheet` is the one with the cell that confirms it."""
+    return (
+        'a 0 from a formula, which may stand for an empty cell (write each link as =IF(link="","",link) or, if no '
+        f'linked cell is empty, set "Zeros confirmed" to yes on the sheet {sheet})'
+    )
 
 
 def read_number(cell: Any, blank: str = MISSING) -> Node:
@@ -25,19 +32,22 @@ def read_number(cell: Any, blank: str = MISSING) -> Node:
     return written("IF(ISLOGICAL({c}),{},IF(ISNUMBER({c}),{c},{}))", INVALID, from_text, c=cell)
 
 
-def is_bare_link(cell: Any) -> Node:
-    """Whether a cell holds a formula that may give 0 for an empty cell, as any may but `=IF(link="","",link)`.
+def _is_bare_link(cell: Any) -> Node:
+    """Whether a cell holds a formula that may give 0 for an empty cell, as any may but `=IF(link="","",link)`, unless
+    the user has confirmed that none does.
 
     With its `=""` turned into a bracket, that one has its ending, `link)`, straight after a `(` too. It is an error
     for an array, which has no cells to ask, and in Excel 2010 and ironcalc, which cannot ask one.
     """
-    ending = written("MID({t},FIND({},{t})+7,999)", '=""', t=(text := call("_xlfn.FORMULATEXT", cell)))
+    text = call("SUBSTITUTE", call("_xlfn.FORMULATEXT", cell), " ", "")
+    ending = written("MID({t},FIND({},{t})+7,999)", '=""', t=text)
     passes_blanks = written('FIND("("&{},SUBSTITUTE({},{},")"))', ending, text, '=""')
-    return written("AND(_xlfn.ISFORMULA({}),ISERROR({}))", cell, passes_blanks)
+    doubted = written('IFERROR({}<>"yes",TRUE)', ZEROS_CONFIRMED)
+    return written("IF(_xlfn.ISFORMULA({}),AND({},ISERROR({})),FALSE)", cell, doubted, passes_blanks)
 
 
 def is_linked_zero(cell: Any) -> Node:
-    return written("IFERROR(IF({}=0,{},FALSE),FALSE)", cell, is_bare_link(cell))
+    return written("IFERROR(IF({}=0,{},FALSE),FALSE)", cell, _is_bare_link(cell))
 
 
 def spills_zeros(answers: Any, headers: Any = 0) -> Node:
@@ -46,7 +56,7 @@ def spills_zeros(answers: Any, headers: Any = 0) -> Node:
     over_a_range = written('FIND(":",_xlfn.FORMULATEXT({}))>0', first)
     alone = written("NOT(OR(_xlfn.ISFORMULA({it}),ISBLANK({it})))", it=second)
     return written(
-        "IFERROR(IF(AND({},{},{}),COUNTIF({},0)>0,FALSE),FALSE)", over_a_range, alone, is_bare_link(first), answers
+        "IFERROR(IF(AND({},{},{}),COUNTIF({},0)>0,FALSE),FALSE)", over_a_range, alone, _is_bare_link(first), answers
     )
 
 

@@ -17,7 +17,7 @@ from utilmap.rows.checks import RowCheck, checked_answer, row_checks
 from utilmap.tables.cells import shown
 from utilmap.workbook.toolkit.entries import Entries
 from utilmap.workbook.toolkit.plan import Plan
-from utilmap.workbook.toolkit.reading import INVALID, LINKED_ZERO, MISSING
+from utilmap.workbook.toolkit.reading import INVALID, MISSING, linked_zero_words
 
 _MESSAGES_A_FORMULA = 6
 _LONGEST_QUOTED = 40
@@ -62,7 +62,7 @@ def refusal(xp: Formulas, plan: Plan, entries: Entries, variables: Mapping[str, 
             reasons += [(check.fails(xp, {}, variables), text(str(check.status))) for check in checks]
         else:
             failures = {check: check.fails(xp.arrays, blank, values) for check in checks}
-            reasons.append(_first_answer(xp, INVALID if asks == "valid" else MISSING, failures, entries, cells))
+            reasons.append(_first_answer(xp, plan, INVALID if asks == "valid" else MISSING, failures, entries, cells))
     reason = text("")
     for count, (fails, status) in enumerate(reversed(reasons), 1):
         reason = xp.where(fails, status, reason)
@@ -72,7 +72,7 @@ def refusal(xp: Formulas, plan: Plan, entries: Entries, variables: Mapping[str, 
 
 
 def _first_answer(
-    xp: Formulas, word: str, failures: Mapping[RowCheck, np.ndarray], entries: Entries, cells: AnswerCells
+    xp: Formulas, plan: Plan, word: str, failures: Mapping[RowCheck, np.ndarray], entries: Entries, cells: AnswerCells
 ) -> tuple[Value, Value]:
     """A check on each answer is one search along the row, for the word that a failure leaves there."""
     places, found, statuses = np.zeros(len(entries), int), *np.full((2, len(entries)), "", object)
@@ -90,7 +90,7 @@ def _first_answer(
     source = cells.typed(place)
     wording = written('IFERROR(LEFT(TRIM({}),{}),"an error")', source, _LONGEST_QUOTED)
     if cells.is_linked_zero:
-        wording = written("IF({},{},{})", cells.is_linked_zero(source), LINKED_ZERO, wording)
+        wording = written("IF({},{},{})", cells.is_linked_zero(source), linked_zero_words(plan.zeros_sheet), wording)
     # LibreOffice would show TRUE as 1.
     as_text = written('IF({}=0,"",IF(ISLOGICAL({c}),IF({c},"TRUE","FALSE"),{}))', place, wording, c=source)
     typed = xp.step("The invalid answer", Expression(as_text, found))
