@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import repeat
 from typing import Any
 
 from openpyxl.utils.escape import unescape
@@ -83,20 +82,20 @@ class _Expected:
 
 
 def _every_row(rows: Iterator[tuple[int, dict[int, FileCell], list[Stretch]]], height: int) -> Iterator[Any]:
-    """A file leaves out its empty rows."""
+    """A file leaves out its empty rows. Those beyond `height` stay out, since a file may end with row 1,048,576."""
     following = 0
     for row, cells, stretches in rows:
-        yield from repeat(({}, []), row - following)
-        yield cells, stretches
+        yield from ((empty, {}, []) for empty in range(following, min(row, height)))
+        yield row, cells, stretches
         following = row + 1
-    yield from repeat(({}, []), height - following)
+    yield from ((empty, {}, []) for empty in range(following, height))
 
 
 def _compare_sheet(sheet: str, runs: list[Run], file: CalculatorFile, found: Comparison) -> None:
     inventory = _Expected(runs)
     # The stretches of the row above, if nothing was wrong in it. Where one is filled down as it should be, it is right.
     sound: list[Stretch] = []
-    for row, (cells, stretches) in enumerate(_every_row(file.read_rows(sheet), inventory.height)):
+    for row, cells, stretches in _every_row(file.read_rows(sheet), inventory.height):
         vouched: set[int] = set()
         for stretch in stretches:
             if stretch in sound and stretch.columns.isdisjoint(inventory.changes.get(row, ())):
