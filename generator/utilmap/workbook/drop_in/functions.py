@@ -156,7 +156,7 @@ class Functions:
         """Why no row of the range can be scored, or empty text."""
         evidence, width, settings = self.evidence, len(self.form.inputs), variable("settings")
         wrong_width = f"the range needs {width} columns, or a header row that names them; see the sheet {self.name}"
-        by_place = written('IF(COLUMNS({})={},"",{})', _ANSWERS, width, wrong_width)
+        by_place: Node = written('IF(COLUMNS({})={},"",{})', _ANSWERS, width, wrong_width)
         late = headers.has_late_headers(self.form, f"{self.name}_FIND")
         by_place = call("IF", late, "the range must start at its header row", by_place)
         problem = call("IF", _HEADED, headers.unmatched(_PLACES, NAMES, self.name), by_place)
