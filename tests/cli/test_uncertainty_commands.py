@@ -74,7 +74,8 @@ def test_a_summary_passes_on_its_rows_cautions(tmp_path):
 
 def test_a_converted_cohort_names_the_value_set_that_it_is_reported_on(tmp_path):
     (tmp_path / "papers.csv").write_text("oks,oks_sd,age,female\n20,8,68,58%\n")
-    result, said = table("summarise", "oks-nhs", "papers.csv", "--cohort", "--report-on", "eq5d-5l-uk", "--draws", 20)
+    options = "--cohort", "--coding", "0-4", "--report-on", "eq5d-5l-uk", "--draws", 20
+    result, said = table("summarise", "oks-nhs", "papers.csv", *options)
     assert result.loc[0, "value_set"] == "eq5d-5l-uk"
     assert "oks-nhs, on eq5d-5l-uk" in said
 
@@ -88,5 +89,6 @@ def test_a_terminal_gets_a_short_table_of_the_same_figures(tmp_path, monkeypatch
     figures = [f"{second[name]:.3f}" for name in ("mean", "lower", "upper", "difference")]
     assert lines[3].replace(" to ", " ").split()[:6] == ["b", "30", *figures]
     assert max(map(len, lines)) < 80
-    assert "B: invalid" in utilmap_command("summarise", "oks-dakin2013-total", "papers.csv", "--cohort").out
+    cohorts = utilmap_command("summarise", "oks-dakin2013-total", "papers.csv", "--cohort", "--coding", "0-4")
+    assert "B: invalid" in cohorts.out
     assert "Rows scored" in utilmap_command("summarise", "fitted.json", "trial.csv", "--applicability").out

@@ -100,7 +100,8 @@ def test_published_means_of_real_knee_patients_are_within_a_hundredth(visit):
     knee = pd.read_csv(shared_path("data/knee.csv.gz"), usecols=["visit", "oks", "age", "female", "eq5d"])
     mapping = utilmap.fit(knee[:3000], "eq5d ~ oks + age + female | oks", model="aldvmm", value_set="eq5d-3l-uk")
     people = knee.loc[knee.visit == visit, ["oks", "age", "female"]]
-    row = utilmap.summarise_cohorts(mapping, pd.DataFrame([{**people.mean(), "oks_sd": people.oks.std()}]), draws=20)
+    paper = pd.DataFrame([{**people.mean(), "oks_sd": people.oks.std()}])
+    row = utilmap.summarise_cohorts(mapping, paper, draws=20, coding="0-4")
     assert row["mean"].item() == pytest.approx(mapping.predict(people)["mapped_utility"].mean(), abs=0.01)
 
 
@@ -127,9 +128,23 @@ def test_an_impossible_cohort_gets_no_utility(cells, status):
 
 def test_a_cohorts_mean_is_reported_on_the_other_uk_value_set_by_the_rule_for_means():
     papers = pd.DataFrame({"oks": [19, None, 36], "oks_sd": 8, "age": [69, 60, 50], "female": "57%", "n": 200})
-    own, moved = (utilmap.summarise_cohorts("oks-nhs", papers, draws=20, report_on=it) for it in (None, "eq5d-5l-uk"))
+    own, moved = (
+        utilmap.summarise_cohorts("oks-nhs", papers, draws=20, coding="0-4", report_on=it)
+        for it in (None, "eq5d-5l-uk")
+    )
     rule = pd.DataFrame({"mean_utility": own["mean"], "age": papers.age, "female": 0.57})
     expected = utilmap.summarise_cohorts("eq5d-3l-to-5l-dsu-mean", rule)["mean"]
     assert moved["mean"].tolist() == pytest.approx(expected.tolist(), nan_ok=True)
     assert set(moved["value_set"]) == {"eq5d-5l-uk"}
     assert (moved["lower"] < moved["mean"]).tolist() == [True, False, True]
+
+
+def test_a_mean_that_fits_both_oxford_codings_needs_its_coding():
+    def mean(total, **options):
+        return utilmap.summarise_cohorts("oks-dakin2013-total", pd.DataFrame({"oks": [total]}), **options)["mean"][0]
+
+    for total in 40, 50:
+        with pytest.raises(utilmap.DataError, match="could be in the coding 1-5"):
+            mean(total)
+    assert mean(40, coding="1-5") == pytest.approx(-0.0404485 + 0.0224412 * 20)
+    assert mean(10) == pytest.approx(-0.0404485 + 0.0224412 * 10)

@@ -95,8 +95,6 @@ def command(
     if cohort or applicability:
         reported_on = target if "conversion" in table else loaded.value_set
         tell(f"{loaded.id}, on {reported_on.id}: {reported_on.title}.")
-        if coding := table.attrs.get("assumed_coding"):
-            tell(f"The means are read as of items coded {coding}. Check each paper, and for another give --coding.")
         if "conversion" in table:
             tell(table["conversion"].iloc[0])
     else:

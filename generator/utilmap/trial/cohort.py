@@ -116,9 +116,6 @@ def cohort_results(mapping: Mapping, frame: pd.DataFrame, options: ReadOptions, 
         except Refused as refusal:
             results.append({"mapping_status": str(refusal)})
     summary = pd.DataFrame(results, frame.index, COLUMNS).astype({"accuracy": object, "uncertainty": object})
-    instrument = table.form.instrument
-    if instrument.coding_needs_proof and not options.coding:
-        summary.attrs["assumed_coding"] = instrument.default_coding
     return summary.assign(mapping=mapping.id, value_set=mapping.value_set.id)
 
 

@@ -17,6 +17,7 @@ from utilmap.algebra.arrays import Arrays
 from utilmap.errors import DataError
 from utilmap.instruments.form import Form
 from utilmap.instruments.inputs import Input
+from utilmap.messages import Setting, either
 from utilmap.rows.answers import Answers, Reader
 from utilmap.rows.options import ReadOptions
 from utilmap.tables.cells import parse_cell, shown
@@ -86,6 +87,7 @@ class CohortTable:
         weights, cells = _stand_ins(self._inputs, shares)
         by_position = {reader.layout.columns[name].position: column for name, column in cells.items()}
         answers = reader.read(by_position.__getitem__, len(weights), weigh=False)
+        _refuse_unproved_coding(answers)
         if not answers.complete.all():
             raise Refused(str(answers.statuses[int(answers.complete.argmin())]))
         in_full = {it.name for it in self._inputs if not has_spread(it) or _are_shares(given[it.name])}
@@ -110,6 +112,22 @@ class CohortTable:
         if not (math.isnan(people) or (people >= 2 and people.is_integer())):
             raise Refused(f"invalid: n is {shown(cell)}; it must be a whole number of people, from 2")
         return people
+
+
+def _refuse_unproved_coding(answers: Answers) -> None:
+    """Each cohort may be from another paper, so one cohort's means prove nothing of another's coding."""
+    form, instrument = answers.form, answers.form.instrument
+    if answers.coding_declared or not instrument.coding_needs_proof:
+        return
+    given = [(it, answers.entered[it.name]) for it in form.recoded if np.isfinite(answers.entered[it.name]).all()]
+    for other in form.codings[1:] if given else ():
+        if all(np.array_equal(numbers, numbers.clip(*instrument.span(it, other))) for it, numbers in given):
+            raise DataError(
+                f"These means could be in the coding {other} ({instrument.codings[other].description}). "
+                "Say which coding the papers use: ",
+                *either(Setting("coding", it) for it in form.codings),
+                ".",
+            )
 
 
 def _are_shares(cells: pd.Series) -> bool:
