@@ -217,3 +217,18 @@ def test_dates_show_the_data_cut_where_deaths_are_flags():
     )
     rows = pd.concat([CUT.assign(dead=0), deaths], ignore_index=True)
     assert means(rows.assign(on=dates(rows, "day")), time="on", death="dead") == pytest.approx(CENSORED, abs=0.002)
+
+
+@pytest.mark.parametrize("time", ["QSDY", "QSDTC"])
+@pytest.mark.parametrize("progression", ["PRGDY", "PRGDT", "AVAL"])
+def test_a_questionnaire_on_the_day_of_progression_is_progressed_however_each_is_timed(tmp_path, time, progression):
+    person, day = np.arange(40).repeat(4), np.tile([1, 43, 85, 127], 40)
+    # Half progress on the day of their third visit, and half on the day after it.
+    rows = pd.DataFrame({"id": person, "QSDY": day, "PRGDY": 85 + person % 2, "RANDDT": pd.Timestamp("2024-01-10")})
+    rows["utility"] = 0.8 - 0.2 * (rows.QSDY >= rows.PRGDY) + np.random.default_rng(1).normal(0, 0.01, len(rows))
+    for date, days in ("QSDTC", rows.QSDY), ("PRGDT", rows.PRGDY):
+        rows[date] = rows.RANDDT + pd.to_timedelta(days - 1, "D")
+    rows = rows.assign(AVAL=(rows.PRGDY / DAYS_A_MONTH + 0.004).round(2), AVALU="MONTHS")
+    states = {"progression": progression, "models": ["pooled"]}
+    result = analysed(tmp_path, rows, arm=None, death=None, time=time, time_unit="days", states=states)
+    assert result.states["rows"].tolist() == [60, 60]

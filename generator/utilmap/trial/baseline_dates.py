@@ -13,7 +13,7 @@ from utilmap.rows.options import ReadOptions
 from utilmap.tables.cells import parse_cell
 from utilmap.trial.design import Design
 from utilmap.trial.schedule import DAY, MONTH, off_schedule
-from utilmap.trial.times import EARLIEST_YEARS, Clock, dates_in, headers_like, latest, one_a_person
+from utilmap.trial.times import EARLIEST_YEARS, Clock, counts_from_day_1, dates_in, headers_like, latest, one_a_person
 
 # The surest first.
 _VISIT_HEADERS = "avisit", "visit", "avisitn", "visitnum"
@@ -25,7 +25,7 @@ def clock_of(frame: pd.DataFrame, design: Design, options: ReadOptions, person: 
     time = str(design.time)
     dates = dates_in(frame, time, options)
     unit = DAY if dates is not None and not design.time_unit else design.years_per_unit
-    clock = Clock(frame, options, unit, time, like=design.start if dates is None else time)
+    clock = Clock(frame, options, unit, time, like=design.start if dates is None else time, dated=dates is not None)
     if design.start:
         return replace(clock, origin=_start_dates(clock, design.start, person), origin_is=design.start)
     # CDISC's columns of dates serve unasked, if they can be read and everyone has one.
@@ -48,10 +48,11 @@ def clock_of(frame: pd.DataFrame, design: Design, options: ReadOptions, person: 
 
 
 def _start_dates(clock: Clock, header: str, person: np.ndarray) -> np.ndarray:
+    """The dates of time 0, which is the day before if the visits' days count from 1."""
     dates = dates_in(clock.frame, header, clock.options, clock.unit_of)
     if dates is None or np.isnan(starts := one_a_person(dates, person, header)).any():
         raise DataError(f"{header!r} must hold a date for every person, such as that of randomisation.")
-    return starts[person]
+    return starts[person] - DAY * counts_from_day_1(clock.unit_of)
 
 
 def _dates_at_time_0(clock: Clock, header: str, person: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from utilmap.errors import DataError
 from utilmap.messages import Setting
 from utilmap.rows.labels import numbers_in
 from utilmap.trial.design import Design
+from utilmap.trial.schedule import DAY
 from utilmap.trial.times import Clock
 
 _ENOUGH_TIMES = 20
@@ -19,7 +20,9 @@ class Progression(NamedTuple):
     censored: np.ndarray
 
     def since(self, person: np.ndarray, years: np.ndarray) -> np.ndarray:
-        return np.round(years - self.years[person], 9)
+        """0 on the day itself, when a questionnaire is often due, though a time in months was rounded."""
+        years = years - self.years[person]
+        return np.where(abs(years) < DAY / 2, 0, years)
 
     def has_passed(self, person: np.ndarray, years: np.ndarray) -> np.ndarray:
         return (self.since(person, years) >= 0) & ~self.censored[person]

@@ -29,8 +29,8 @@ _DATE_FORMATS = (
     "%d/%m/%Y",
     "%m/%d/%Y",
 )
-# Such as DTHDY.
-_CDISC_DAY = re.compile(r"(.*\.)?[a-z]{2,6}(?<!stu)dy", re.IGNORECASE)
+# Such as ADY and DTHDY.
+_CDISC_DAY = re.compile(r"(.*\.)?(a|[a-z]{2,6})(?<!stu)dy", re.IGNORECASE)
 _UNIT_WORD = re.compile(r"(?<![a-z])(day|week|month|year)s?(?![a-z])", re.IGNORECASE)
 # A column that says which times are censored, or which are events.
 _CENSORING_HEADERS = ".*cnsr", ".*censor.*", "(os|pfs)(event|status)"
@@ -46,6 +46,8 @@ class Clock:
     unit_of: str
     # A column of dates that shows how the file writes them.
     like: str | None = None
+    # The visits' times are dates.
+    dated: bool = False
     # For each row, the date of its person's baseline as `dates_in` gives it. None where no date is known.
     origin: np.ndarray | None = None
     # What that date is, to complete "Dates count from".
@@ -58,6 +60,8 @@ class Clock:
         if (dates := dates_in(self.frame, header, self.options, self.like)) is None:
             unit = self._unit(header)
             years = unit * numbers_in(self.frame, header, self.options, lambda it: 0 <= it * unit <= LONGEST_YEARS)
+            if self.dated and counts_from_day_1(header):
+                years = np.where(years > 0, np.maximum(years - YEARS_IN["days"], 0), years)
         elif self.origin is None or np.isnan(self.origin[np.isfinite(dates)]).any():
             found = f"{header!r} holds dates, so it needs the date from which they count: name its column with "
             raise DataError(found, Setting("start"), ". Or give time since baseline, not a date.")
@@ -72,10 +76,10 @@ class Clock:
 
     def _unit(self, header: str) -> float:
         """Days taken for weeks would put every death beyond the horizon, and nothing would look amiss."""
-        if header == self.unit_of:
-            return self.unit
         if _CDISC_DAY.fullmatch(header):
             return YEARS_IN["days"]
+        if header == self.unit_of:
+            return self.unit
         # ADTTE names the unit of AVAL in AVALU.
         for units in headers_like(self.frame, f"{plain(header)}u", "avalu") if plain(header).endswith("aval") else ():
             words = {f"{word.lower()}s" for word in _UNIT_WORD.findall(" ".join(map(str, set(self.frame[units]))))}
@@ -130,6 +134,11 @@ class Clock:
     def _censoring_headers(self, header: str) -> list[str]:
         """Those from the same table as `header` come first."""
         return sorted(headers_like(self.frame, *_CENSORING_HEADERS), key=lambda it: _table(it) != _table(header))
+
+
+def counts_from_day_1(header: str) -> bool:
+    """CDISC's study days and times to an event do, so that a date and its day differ by one."""
+    return bool(_CDISC_DAY.fullmatch(header)) or plain(header).endswith("aval")
 
 
 def _table(header: str) -> str:

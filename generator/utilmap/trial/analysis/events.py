@@ -15,7 +15,7 @@ from utilmap.tables.names import plain
 from utilmap.tables.origin import called
 from utilmap.trial.analysis.terms import Covariate
 from utilmap.trial.follow_up import FollowUp
-from utilmap.trial.times import LONGEST_YEARS, cells_in, dates_in, headers_like
+from utilmap.trial.times import LONGEST_YEARS, cells_in, headers_like
 
 # An event's start and end: ADaM's names, and then SDTM's.
 _DAYS = ("astdy", "aendy"), ("aestdy", "aeendy")
@@ -34,9 +34,7 @@ def during_events(path: str, where: list[str], followed: FollowUp, id_header: st
         raise DataError(f"{called(events)} has none of the ids in {id_header!r}. Check ", Setting("events"), ".")
 
     events, person = events[person >= 0], person[person >= 0]
-    # Study days count from 1, and dates from 0, so like is set beside like where it can be.
-    dated = dates_in(clock.frame, clock.unit_of, clock.options) is not None
-    pairs = [headers_like(events, *it) for it in ((*_DATES, *_DAYS) if dated else (*_DAYS, *_DATES))]
+    pairs = [headers_like(events, *it) for it in ((*_DATES, *_DAYS) if clock.dated else (*_DAYS, *_DATES))]
     if not (headers := next((pair for pair in pairs if len(pair) == 2), None)):
         raise DataError(f"{called(events)} needs each event's start and end: ASTDY and AENDY, or ASTDT and AENDT.")
     origin = None if clock.origin is None else clock.origin[firsts][person]
