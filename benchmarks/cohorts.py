@@ -20,9 +20,7 @@ def _errors(name: str, mapping: utilmap.Mapping, patients: pd.DataFrame, inputs:
     truth = np.array([mapping.predict(rows[[*inputs, "female"]])["mapped_utility"].mean() for rows in cohorts])
     means = pd.DataFrame([rows[[*inputs, "female"]].mean() for rows in cohorts])
     sds = pd.DataFrame([rows[inputs].std().add_suffix("_sd") for rows in cohorts])
-    given, assumed = (
-        utilmap.summarise_cohorts(mapping, table, draws=200, coding="0-4") for table in (means.join(sds), means)
-    )
+    given, assumed = (utilmap.summarise_cohorts(mapping, table, draws=200) for table in (means.join(sds), means))
     worst = [abs(table["mean"] - truth).max(skipna=False) for table in (given, assumed)]
     held = [((table["lower"] <= truth) & (truth <= table["upper"])).sum() for table in (given, assumed)]
     return Row(

@@ -101,7 +101,7 @@ def test_published_means_of_real_knee_patients_are_within_a_hundredth(visit):
     mapping = utilmap.fit(knee[:3000], "eq5d ~ oks + age + female | oks", model="aldvmm", value_set="eq5d-3l-uk")
     people = knee.loc[knee.visit == visit, ["oks", "age", "female"]]
     paper = pd.DataFrame([{**people.mean(), "oks_sd": people.oks.std()}])
-    row = utilmap.summarise_cohorts(mapping, paper, draws=20, coding="0-4")
+    row = utilmap.summarise_cohorts(mapping, paper, draws=20)
     assert row["mean"].item() == pytest.approx(mapping.predict(people)["mapped_utility"].mean(), abs=0.01)
 
 

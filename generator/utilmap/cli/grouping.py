@@ -41,7 +41,10 @@ def _design(
     last_alive: Annotated[str | None, _column("The time or date when a survivor was last known to be alive.")] = None,
     death_censored: Annotated[str | None, _column("1 where the time in --death is censored, as in ADTTE.")] = None,
     all_followed: Annotated[
-        bool, typer.Option("--all-followed", help="Everyone was followed for death to the horizon.")
+        bool, typer.Option("--all-followed", help="The deaths of those who stopped answering are recorded too.")
+    ] = False,
+    censor_leavers: Annotated[
+        bool, typer.Option("--censor-leavers", help="Those who stopped answering were not followed for death.")
     ] = False,
     horizon: Annotated[
         float | None, typer.Option(metavar="TIME", help="When QALYs end. By default, the last scheduled visit.")

@@ -18,7 +18,7 @@ HIGHEST_DISCOUNT = 0.2
 
 _COLUMNS = ("cluster", "time", "duration", "visit", "start", "death", "death_censored", "last_alive")
 _PROGRESSION = ("progression", "progression_censored")
-_END_OF_FOLLOW_UP = ("death_censored", "last_alive", "all_followed")
+_END_OF_FOLLOW_UP = ("death_censored", "last_alive", "all_followed", "censor_leavers")
 _NEED_TIME = ("visit", "start", "horizon", "death", "no_deaths", "last_alive", "carry_to_death", "shift")
 
 
@@ -39,6 +39,7 @@ class DesignKeywords(ReadKeywords, total=False):
     death_censored: str | None
     last_alive: str | None
     all_followed: bool
+    censor_leavers: bool
     carry_to_death: bool
     shift: float | str | Mapping[str, float] | Sequence[str] | None
     adjust_baseline: bool
@@ -69,11 +70,12 @@ class Design:
     # A time, a date or a flag. False is `no_deaths`.
     death: Any = None
     no_deaths: bool = False
-    # Three ways to say when vital status ends, for those with no death: a flag that marks the time in `death` as
-    # censored, a column of its own, or not before the horizon.
+    # Four ways to say when vital status ends, for those with no death: a flag that marks the time in `death` as
+    # censored, a column of its own, not before the horizon or the last date, or when a person stops attending.
     death_censored: str | None = None
     last_alive: str | None = None
     all_followed: bool = False
+    censor_leavers: bool = False
     carry_to_death: bool = False
     # Added to imputed utilities, by group's name; "" is every group.
     shift: Any = None

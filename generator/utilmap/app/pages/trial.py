@@ -31,11 +31,12 @@ _TOP = {
     "death": Control("Time or date of death", "choice"),
     "last_alive": Control("Last known alive", "choice", unset="Not recorded"),
     "death_censored": Control("Or: death is censored", "choice", "1 where it is, as in ADTTE.", unset="Not recorded"),
-    "all_followed": Control("Or: nobody was lost to follow-up", "switch"),
+    "all_followed": Control("Or: dropouts were followed for death", "switch"),
+    "censor_leavers": Control("Or: censor dropouts", "switch", "Where their deaths may not be recorded."),
     "non_responders": Control(
         "People with no questionnaire", "choice", "In a joined table.", ["count", "omit"], "Count them, if few"
     ),
-    "start": Control("Date of day 0", "choice", unset="The first visit"),
+    "start": Control("Date from which dates count", "choice", unset="Randomisation, or the baseline"),
     "title": Control("Title of the appendix"),
 }
 _SECTIONS = {
@@ -175,7 +176,7 @@ class TrialPage(RunPage):
                 3,
                 "Patients and visits",
                 self.shown("id", "arm", "reference", "time", "time_unit", "visit", "start", "death"),
-                self.shown("last_alive", "death_censored", "all_followed", "non_responders"),
+                self.shown("last_alive", "death_censored", "all_followed", "censor_leavers", "non_responders"),
             ),
             widgets.step(4, "Health states", self.shown(*_SECTIONS["states"])),
             widgets.step(

@@ -97,6 +97,7 @@ class TrialPlan(Schema):
     death_censored: Text | None = None
     last_alive: Text | None = None
     all_followed: Switch = False
+    censor_leavers: Switch = False
     non_responders: Literal["count", "omit"] | None = None
     draws: Whole = Field(DRAWS, ge=2, le=MOST_DRAWS)
     seed: Whole = Field(1, ge=0, lt=2**32)
