@@ -141,11 +141,15 @@ def test_a_trial_is_analysed_from_its_columns_and_its_file_reproduces_it(tab, tm
     tab.open("Analyse a trial")
     tab.upload("trial_data", "adqs.csv")
     tab.upload("trial_joined", "adsl.csv")
+    events = {"USUBJID": [f"SIM-{it:04}" for it in range(1, 41)], "ASTDY": 30, "AENDY": 200, "AETOXGR": [2, 3] * 20}
+    pd.DataFrame(events).to_csv("adae.csv", index=False)
+    tab.upload("trial_events", "adae.csv")
     tab.see("joined with adsl.csv")
+    tab.see("Adverse events: adae.csv")
     tab.press("Run")
     assert "First choose" in refusal(tab)
     tab.choose(mapping="eq5d-5l-uk", id="USUBJID", arm="TRT01P", reference="Placebo", time="ADY", time_unit="days")
-    tab.choose(visit="AVISIT", progression="PRGDY")
+    tab.choose(visit="AVISIT", progression="PRGDY", events_where="AETOXGR=3")
     tab.press("Run")
     tab.see("if nobody died")
     assert "No deaths" not in refusal(tab)
@@ -155,7 +159,7 @@ def test_a_trial_is_analysed_from_its_columns_and_its_file_reproduces_it(tab, tm
     (tmp_path / "trial.toml").write_text(tab.reproduction(), encoding="utf-8")
     run("utilmap trial trial.toml -o results")
     with zipfile.ZipFile(everything) as archive:
-        for name in ("states.csv", "qalys.csv", "completion.csv"):
+        for name in ("states.csv", "qalys.csv", "completion.csv", "decrements.csv"):
             assert archive.read(name) == (tmp_path / "results" / name).read_bytes()
 
     tab.choose(discount="0")

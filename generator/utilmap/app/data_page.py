@@ -26,7 +26,7 @@ class DataPage(Page):
         self.joined: reactive.Value[list[Path]] = reactive.Value([])
         self.on_input("data", self._add_data)
         self.on_input("joined", self._add_joined)
-        self.part("files", self._files_in_use)
+        self.part("files", self.files_in_use)
         self._last: dict[str, tuple[Any, Any]] = {}
 
     def _add_data(self, uploads: list[Any]) -> None:
@@ -82,8 +82,9 @@ class DataPage(Page):
     def on_forget_joined(self) -> None:
         self.joined.set([])
 
-    def files_step(self, label: str, example: str) -> ui.Tag:
-        uploads = widgets.grid(self.upload("data", label), self.upload("joined", f"{JOINED} (optional)", multiple=True))
+    def files_step(self, label: str, example: str, *others: ui.Tag) -> ui.Tag:
+        joined = self.upload("joined", f"{JOINED} (optional)", multiple=True)
+        uploads = widgets.grid(self.upload("data", label), joined, *others)
         formats = "CSV, Excel, SPSS, Stata, SAS and CDISC transport files can be read."
         return widgets.step(
             1,
@@ -94,7 +95,7 @@ class DataPage(Page):
             self.place("files"),
         )
 
-    def _files_in_use(self) -> Any:
+    def files_in_use(self) -> Any:
         data, joined = self.data.get(), [path.name for path in self.joined.get()]
         if not (data or joined):
             return None
@@ -145,6 +146,20 @@ class DataPage(Page):
             return [str(header) for header in self.arranged().columns] if self.data.get() else []
         except utilmap.UtilmapError:
             return []
+
+    def stacked_headers(self) -> list[str]:
+        """Those that an analysis sees. They differ from `headers` where visits are side by side."""
+        if not (self.headers() and self.settings.get().get("wide") and (name := self.settings.get().get("mapping"))):
+            return self.headers()
+        reading, source = self.reading(), self.workspace.mapping_source(name)
+
+        def stacked() -> pd.DataFrame:
+            return arrange(self.table(), ReadOptions.of(**reading), utilmap.load(source).forms)
+
+        try:
+            return [str(it) for it in self.remembered("stacked", (self.state(reading), source), stacked).columns]
+        except utilmap.UtilmapError:
+            return self.headers()
 
     def inspection(self) -> Any:
         unsettled = ("wide", "prefer", "columns", "inputs")

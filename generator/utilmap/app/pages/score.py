@@ -45,7 +45,7 @@ class ScorePage(DataPage):
 
     def controls(self) -> dict[str, Control]:
         controls = super().controls()
-        choices: dict[str, Any] = {"mapping": self.fitting_mappings(), "by": self.headers()}
+        choices: dict[str, Any] = {"mapping": self.fitting_mappings(), "by": self.stacked_headers()}
         choices["value_set"] = self._value_sets()
         return controls | {name: controls[name].offering(offered) for name, offered in choices.items()}
 

@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from shiny import ui
+from shiny import reactive, ui
 
 import utilmap
 from utilmap.app import widgets
 from utilmap.app.controls import Control
 from utilmap.app.run_page import AnalysisRun, RunPage
+from utilmap.app.workspace import Workspace
 from utilmap.catalogue.loading import source_files
 
 _TOP = {
@@ -22,14 +23,14 @@ _TOP = {
     ),
     "scenarios": Control("Scenario mappings", "several"),
     "mixed_value_sets": Control("Scenarios may be on other value sets", "switch"),
-    "id": Control("Patient's id", "choice"),
+    "id": Control("Patient's id", "choice", unset="Find it for me"),
     "arm": Control("Arm", "choice", unset="One group"),
     "reference": Control("Reference arm", "choice", unset="The first"),
-    "time": Control("Time or date of the visit", "choice"),
+    "time": Control("Time or date of the visit", "choice", "Or its name, such as 6 months."),
     "time_unit": Control("Unit of time", "choice", choices=["days", "weeks", "months", "years"]),
-    "visit": Control("Scheduled visit", "choice", "Where the time is the actual one.", unset="The same as the time"),
+    "visit": Control("Scheduled visit", "choice", "Where the time is the actual one.", unset="Found from the times"),
     "death": Control("Time or date of death", "choice"),
-    "last_alive": Control("Last known alive", "choice", unset="Not recorded"),
+    "last_alive": Control("Last known alive", "choice", "By default LSTALVDY or LSTALVDT, if there is one."),
     "death_censored": Control("Or: death is censored", "choice", "1 where it is, as in ADTTE.", unset="Not recorded"),
     "all_followed": Control("Or: dropouts were followed for death", "switch"),
     "censor_leavers": Control("Or: censor dropouts", "switch", "Where their deaths may not be recorded."),
@@ -44,13 +45,16 @@ _SECTIONS = {
         "by": Control("Health state", "choice", unset="None"),
         "progression": Control("Or: time of progression", "choice", unset="None"),
         "progression_censored": Control(
-            "Progression is censored", "choice", "1 where it is, as in ADTTE.", unset="Blank if none"
+            "Progression is censored", "choice", "1 where it is, as in ADTTE.", unset="Not recorded"
         ),
         "terms": Control("Adjust for", help="Such as baseline + AEFL. A flag for an adverse event gives a decrement."),
+        "events_where": Control(
+            "Adverse events that count", "list", "In the table of events, such as AETOXGR=3; AETOXGR=4. By default all."
+        ),
         "models": Control(
             "Models",
             "several",
-            "The first that is ticked is the base case.",
+            "The first that is ticked is the base case. By default random-intercept and pooled.",
             ["random-intercept", "mmrm", "gee", "pooled"],
         ),
     },
@@ -129,11 +133,36 @@ class TrialPage(RunPage):
         }
     )
 
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.events: reactive.Value[Path | None] = reactive.Value(None)
+        self.on_input("events", lambda uploads: self.events.set(workspace.keep(uploads)[0]))
+
+    def start_from(self, data: Path, joined: list[Path], **settings: Any) -> None:
+        # Like a joined table, the events go with an earlier file.
+        if self.data.get() or settings:
+            self.on_forget_events()
+        super().start_from(data, joined, **settings)
+
+    def on_forget_events(self) -> None:
+        self.events.set(None)
+        self.update(events_where=None)
+
+    def files_in_use(self) -> Any:
+        if not (events := self.events.get()):
+            return super().files_in_use()
+        forget = widgets.button("Do not use", "forget_events")
+        return [super().files_in_use(), ui.p("Adverse events: ", ui.strong(events.name), " ", forget)]
+
     def layout(self) -> Any:
         return [
             ui.h1("Analyse a trial"),
             ui.p("From a trial's export to health-state utilities, QALYs, a workbook and an appendix.", class_="lead"),
-            self.files_step("Answers at each visit", "Try it with a simulated trial"),
+            self.files_step(
+                "Answers at each visit",
+                "Try it with a simulated trial",
+                self.upload("events", "Adverse events, a row each (optional)"),
+            ),
             *map(self.place, ("form", "outcome", "failure")),
         ]
 
@@ -141,12 +170,12 @@ class TrialPage(RunPage):
         controls, headers, mappings = super().controls(), self.headers(), self.fitting_mappings()
         arm = self.settings.get().get("arm")
         arms = self.arranged().iloc[:, headers.index(arm)].astype(str).unique()[:50] if arm in headers else []
-        choices: dict[str, Any] = dict.fromkeys(_COLUMNS, headers) | {
+        choices: dict[str, Any] = dict.fromkeys(_COLUMNS, self.stacked_headers()) | {
             "mapping": mappings,
             "scenarios": [*mappings.get("Fit your file", ()), *mappings.get("Your own", ())],
             "value_set": self.mapping_choices()["Value sets"],
             "reference": sorted(filter(None, arms)),
-            "death": [_NO_DEATHS, *headers],
+            "death": [_NO_DEATHS, *self.stacked_headers()],
         }
         return controls | {name: controls[name].offering(offered) for name, offered in choices.items()}
 
@@ -165,6 +194,7 @@ class TrialPage(RunPage):
         population = (
             ["population", *_SECTIONS["population"]] if self.settings.get().get("population") else ["population"]
         )
+        states = [name for name in _SECTIONS["states"] if name != "events_where" or self.events.get()]
         return [
             widgets.step(
                 2,
@@ -178,7 +208,7 @@ class TrialPage(RunPage):
                 self.shown("id", "arm", "reference", "time", "time_unit", "visit", "start", "death"),
                 self.shown("last_alive", "death_censored", "all_followed", "censor_leavers", "non_responders"),
             ),
-            widgets.step(4, "Health states", self.shown(*_SECTIONS["states"])),
+            widgets.step(4, "Health states", self.shown(*states)),
             widgets.step(
                 5, "QALYs and the general population", self.shown(*_SECTIONS["qalys"], "title"), self.shown(*population)
             ),
@@ -188,7 +218,7 @@ class TrialPage(RunPage):
         settings = self.settings.get()
         names = [*filter(None, [settings.get("mapping")]), *settings.get("scenarios", [])]
         files = [path for name in names for path in source_files(self.workspace.mapping_source(name))]
-        return [*super().inputs(), *dict.fromkeys(files)]
+        return [*super().inputs(), *filter(None, [self.events.get()]), *dict.fromkeys(files)]
 
     def required(self) -> list[str]:
         return ["mapping", "time", "time_unit"]
@@ -197,12 +227,11 @@ class TrialPage(RunPage):
         settings, fields = self.settings.get(), self.chosen([*_TOP, "simulated"])
         if fields.get("death") == _NO_DEATHS:
             fields["death"] = False
-        wanted = {
-            "states": bool(self.chosen(_SECTIONS["states"])),
-            "qalys": True,
-            "population": "population" in settings,
-        }
-        return fields | {name: self.chosen(keys) for name, keys in _SECTIONS.items() if wanted[name]}
+        sections = {name: self.chosen(keys) for name, keys in _SECTIONS.items()}
+        if events := self.events.get():
+            sections["states"]["events"] = events.name
+        wanted = {"states": bool(sections["states"]), "qalys": True, "population": "population" in settings}
+        return fields | {name: keys for name, keys in sections.items() if wanted[name]}
 
     def conduct(self, path: Path, run: AnalysisRun) -> Any:
         return utilmap.run_trial(path, run.results, progress=run.report)
