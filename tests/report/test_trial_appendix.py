@@ -1,6 +1,7 @@
 import json
 import re
 
+import docx
 import pandas as pd
 import pytest
 from openxml_audit import OpenXmlValidator
@@ -93,3 +94,12 @@ def test_the_commands_for_shortfall_and_ageing(tmp_path):
     assert found == pytest.approx([13.4886, 12.2886, 0.911, 1.2], abs=1e-4)
     utilmap_command("ageing", *cohort, "--years", "2", "-o", str(tmp_path / "ageing.csv"))
     assert pd.read_csv(tmp_path / "ageing.csv")["age"].tolist() == [60, 61, 62]
+
+
+def test_the_appendix_says_which_events_count(tmp_path):
+    events = pd.DataFrame({"id": range(40), "ASTDY": 80, "AENDY": 200, "AETOXGR": [2, 3] * 20})
+    events.to_csv(tmp_path / "adae.csv", index=False)
+    states = {"events": "adae.csv", "events_where": "AETOXGR=3", "models": ["pooled"]}
+    run_trial(trial_file(tmp_path, cancer_trial(40), death=None, states=states), tmp_path / "out")
+    paragraphs = docx.Document(tmp_path / "out" / "appendix.docx").paragraphs
+    assert any("any event in adae.csv for which AETOXGR is '3'" in it.text for it in paragraphs)

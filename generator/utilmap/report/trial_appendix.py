@@ -117,7 +117,7 @@ def _states(document: Document, result: TrialResult) -> None:
         document.heading("means", "Means and their covariance", 2)
         trial_states.means_section(document, analysis, "health state", "states")
         trial_states.covariance_table(document, analysis, "health state")
-        trial_states.decrements_section(document, analysis)
+        trial_states.decrements_section(document, analysis, result.plan.states)
         document.heading("models", "Coefficients and fit", 2)
         trial_states.models_tables(document, analysis, "health state")
     if analysis := result.death_bands:

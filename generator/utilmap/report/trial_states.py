@@ -1,11 +1,16 @@
 """The appendix's sections on health states: the method, the means, their covariance and the models."""
 
+from pathlib import Path
+
 import pandas as pd
 
 from utilmap.report import trial_figures
 from utilmap.report.data_sections import counts_of, estimates_of, table_of
 from utilmap.report.document import Document, Picture
 from utilmap.report.wording import NOT_APPLICABLE, count, counted, fixed, listed, percent, significant
+from utilmap.rows.options import ReadOptions
+from utilmap.tables.filtering import conditions_in
+from utilmap.trial.analysis.plan import ADVERSE_EVENT, StatesPlan
 from utilmap.trial.analysis.result import StateAnalysis, StateEstimates
 
 MODELS = {"random-intercept": "Random intercept", "mmrm": "MMRM", "gee": "GEE", "pooled": "Pooled"}
@@ -96,11 +101,18 @@ def _includes(estimates: StateEstimates) -> str:
     return f"Uncertainty: {estimates.uncertainty}. {estimates.conversion}".strip()
 
 
-def decrements_section(document: Document, analysis: StateAnalysis) -> None:
+def decrements_section(document: Document, analysis: StateAnalysis, plan: StatesPlan | None) -> None:
     own = _base_mapping(analysis)
     if not own[0].events:
         return
     document.heading("decrements", "Adverse events", 2)
+    if plan and plan.events:
+        conditions = " and ".join(map(str, conditions_in(ReadOptions.of(where=plan.events_where).where)))
+        document.paragraph(
+            f"A questionnaire is marked {ADVERSE_EVENT} from the first to the last day of any event in "
+            f"{Path(plan.events).name}{f' for which {conditions}' if conditions else ', of whatever grade'}. An event "
+            "with no recorded end is taken to go on."
+        )
     document.paragraph(
         f"A decrement is the change in utility at a questionnaire marked {listed(own[0].events)}, with the state and "
         "the other terms held. The states' means above already contain the trial's share of such rows. A model that "
