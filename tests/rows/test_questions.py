@@ -48,3 +48,8 @@ def test_a_questionnaire_asked_twice_is_not_guessed_at():
     again = [f"Q{number}. {header.partition(' ')[2]}" for number, header in enumerate(EQ5D, 21)]
     with pytest.raises(DataError, match="each match the input mo"):
         columns("eq5d-5l", EQ5D + again)
+
+
+def test_the_examples_in_a_header_are_no_part_of_its_name():
+    headers = ["MOBILITY", "SELF-CARE", "USUAL ACTIVITIES (e.g. work or study)", "PAIN / DISCOMFORT", "ANXIETY"]
+    assert len(columns("eq5d-5l", headers)) == 5

@@ -83,7 +83,8 @@ def test_inspect_lists_each_set_of_columns_with_commands_that_run(tmp_path):
     assert "age" in next(it["problem"] for it in fits if it["mapping"] == "eq5d-5l-to-3l-dsu")
     for fit in fits:
         assert (utilmap_command(*shlex.split(fit["command"])[1:-2]).code == 0) == (fit["problem"] is None)
-    assert "--prefer 6m" in utilmap_command("inspect", path).out
+    printed = utilmap_command("inspect", path).out
+    assert "--prefer 6m" in printed and "give --wide" in printed
 
 
 def test_stacked_visits_with_no_id_still_belong_to_their_person():

@@ -1,6 +1,7 @@
 """`utilmap inspect`"""
 
 import json
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,8 @@ def command(data: DataArgument, reading: Reading, as_json: JsonOption = False) -
                 fit["command"] = _command(fit["mapping"], data, reading.keywords | fit["options"])
         typer.echo(json.dumps(fields, indent=2, ensure_ascii=False))
     elif found.questionnaires:
-        typer.echo("\n\n".join("\n".join(_lines(it, data, reading)) for it in found.questionnaires))
+        for _, sets in groupby(found.questionnaires, lambda it: it.instrument):
+            typer.echo("\n".join([*_lines(list(sets), data, reading), ""]))
     else:
         more = ", ..." if len(found.headers) > HEADERS_SHOWN else ""
         typer.echo(
@@ -36,17 +38,26 @@ def command(data: DataArgument, reading: Reading, as_json: JsonOption = False) -
         )
 
 
-def _lines(found: Questionnaire, data: Path, reading: Reading) -> list[str]:
-    lines = [f"{found.title} ({found.instrument}), as {found.inputs}"]
-    if found.reading:
-        lines += [f"  {label}: {text}" for label, text in found.reading.lines()]
-        if found.invalid_rows:
-            lines.append(
-                f"  Invalid rows: {found.invalid_rows:,}. If a code stands for no answer, give --missing CODE."
-            )
-    else:
-        lines.append(f"  Columns: {', '.join(found.columns.values())}")
-        lines.append(f"  To settle first: {worded(found.problem, on_command_line)}")
+def _as_read(found: Questionnaire) -> list[str]:
+    if not found.reading:
+        problem = worded(found.problem, on_command_line)
+        return [f"  Columns: {', '.join(found.columns.values())}", f"  To settle first: {problem}"]
+    lines = [f"  {label}: {text}" for label, text in found.reading.lines()]
+    if found.invalid_rows:
+        lines.append(f"  Invalid rows: {found.invalid_rows:,}. If a code stands for no answer, give --missing CODE.")
+    return lines
+
+
+def _lines(sets: list[Questionnaire], data: Path, reading: Reading) -> list[str]:
+    """For one questionnaire. Its mappings are listed once, however many sets of its columns there are."""
+    found = sets[0]
+    lines = [f"{found.title} ({found.instrument}), as {found.inputs}", *_as_read(found)]
+    for other in sets[1:]:
+        choice = on_command_line(Setting("prefer", other.options["prefer"]))
+        lines += ["", f"  Another set of its columns, taken with {choice}"]
+        lines += [f"  {line}" for line in _as_read(other) if line not in _as_read(found)]
+    if len(sets) > 1:
+        lines += ["", "  If these sets are visits, give --wide in place of --prefer to score them all."]
     for fit in found.mappings:
         lines += ["", f"  {fit.title}", f"    {_command(fit.mapping, data, reading.keywords | fit.options)}"]
         if fit.problem and fit.problem != found.problem:

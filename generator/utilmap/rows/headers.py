@@ -24,6 +24,8 @@ _VISIT_WORDS = (
 )
 # The x and y are what R and pandas add to columns that two merged tables share.
 _VISIT = re.compile(rf"(?:{_VISIT_WORDS}|[tvwmdyc](?=\d)|(?<=\d)[wmdy]|\d|_)+|[xy]")
+# As in "Usual activities (e.g. work, study)", which would otherwise be taken for the header's visit.
+_EXAMPLES = re.compile(r"\(e\.?g\b[^()]*\)", re.IGNORECASE)
 _ONE_NUMBER = re.compile(r"(\D*)(\d{1,2})(\D*)")
 # Such a name says nothing of which questionnaire it is from.
 _GENERIC = re.compile(r"[a-z]{0,2}\d+[a-z]?")
@@ -118,7 +120,7 @@ class Vocabulary(NamedTuple):
         return found
 
     def _readings(self, position: int, header: str) -> Iterator[Match]:
-        text, _, bounds = spelled = spelling(header)
+        text, _, bounds = spelled = spelling(header := _EXAMPLES.sub("", header))
         for start in range(len(text)):
             for stop in range(start + 1, len(text) + 1):
                 if text[start:stop] not in self.beginnings:
