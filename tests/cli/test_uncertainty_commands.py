@@ -94,3 +94,11 @@ def test_a_terminal_gets_a_short_table_of_the_same_figures(tmp_path, monkeypatch
     cohorts = utilmap_command("summarise", "oks-dakin2013-total", "papers.csv", "--cohort", "--coding", "0-4")
     assert "B: invalid" in cohorts.out
     assert "Rows scored" in utilmap_command("summarise", "fitted.json", "trial.csv", "--applicability").out
+
+
+def test_a_mean_says_why_rows_with_an_undeclared_code_are_left_out(tmp_path):
+    (tmp_path / "coded.csv").write_text("mo,sc,ua,pd,ad\n1,1,1,1,1\n2,2,9,4,1\n1,2,1,5,1\n")
+    assert (
+        "1 row(s) have an invalid answer and count as missed. First: ua is 9"
+        in table("summarise", "eq5d-5l-uk", "coded.csv")[1]
+    )

@@ -236,3 +236,38 @@ def test_a_questionnaire_on_the_day_of_progression_is_progressed_however_each_is
     states = {"progression": progression, "models": ["pooled"]}
     result = analysed(tmp_path, rows, arm=None, death=None, time=time, time_unit="days", states=states)
     assert result.states["rows"].tolist() == [60, 60]
+
+
+def test_overall_survival_is_not_taken_for_progression(tmp_path):
+    with pytest.raises(utilmap.DataError, match="overall survival"):
+        analysed(tmp_path, states={"progression": "death_month"})
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("Baseline", "6 months", "12 months"), ("BL", "m6", "1y"), ("baseline_arm_1", "6_months_arm_1", "year_1_arm_1")],
+)
+def test_visits_named_after_their_times_give_qalys_and_come_in_order(names):
+    rows = pd.DataFrame({"id": [1, 1, 1, 2, 2, 2], "arm": "a", "visit": names * 2, "utility": [0.2, 0.6, 0.8] * 2})
+    assert means(rows, time="visit", time_unit="months") == pytest.approx([(0.4 + 0.7) / 2])
+    assert tuple(utilmap.summarise("eq5d-3l-uk", rows, utility="utility", by="visit")["visit"]) == names
+
+
+@pytest.mark.parametrize("name", ["T2", "Cycle 3 Day 1", "Follow-up day 300", "End of treatment"])
+def test_a_visits_name_that_does_not_count_from_baseline_is_no_time(name):
+    rows = pd.DataFrame({"id": 1, "arm": "a", "visit": ["Day -7", "Week 6", name], "utility": 0.8})
+    with pytest.raises(utilmap.DataError, match=f"is {name}, which does not say how long"):
+        qalys(rows, time="visit")
+
+
+@pytest.mark.parametrize("name", ["day", "died", "last_alive"])
+def test_a_date_stored_as_sas_stores_it_is_not_taken_for_a_time(name):
+    with pytest.raises(utilmap.DataError, match=f"'{name}'.* 2024-03-01"):
+        qalys(CUT.assign(**{name: CUT[name] + 23_000}), death="died", last_alive="last_alive")
+
+
+def test_a_code_for_alive_is_no_time_of_death():
+    rows, options = CUT.fillna({"died": 9999}), {"death": "died", "last_alive": "last_alive"}
+    with pytest.raises(utilmap.DataError, match="is 9999"):
+        qalys(rows, **options)
+    assert means(rows, **options, missing=9999) == CENSORED

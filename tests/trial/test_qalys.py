@@ -199,7 +199,7 @@ def test_completion_is_among_those_alive():
     ("columns", "options", "cause"),
     [
         ({"month": [0, 0, 0, 6], "utility": [1, 0.9, 1, 1]}, {}, "one person at one time"),
-        ({"month": ["2020-01-01", 4, 0, 4]}, {}, "or else dates alone"),
+        ({"month": ["2020-01-01", 4, 0, 4]}, {}, "a column of times or dates"),
         ({"month": ["01/02/2020", "01/08/2020"] * 2}, {}, "day or month first"),
         ({"month": ["2020-02-01", "2020-08"] * 2}, {}, "not a whole date"),
         ({"id": [1, "", 2, 2]}, {}, "blank in data row 2"),

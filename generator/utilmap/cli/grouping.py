@@ -28,7 +28,7 @@ def _design(
         str | None, typer.Option(metavar="ID", help="Convert between the UK value sets by the NICE DSU's method.")
     ] = None,
     cluster: Cluster = None,
-    time: Annotated[str | None, _column("Each visit's date, or time since baseline: gives QALYs.")] = None,
+    time: Annotated[str | None, _column("Each visit's date, time, or name such as Week 6: gives QALYs.")] = None,
     duration: Annotated[str | None, _column("How long each row's utility lasts: gives QALYs.")] = None,
     time_unit: Annotated[str | None, typer.Option(metavar="days|weeks|months|years", help="Of all times.")] = None,
     discount: Annotated[
@@ -97,9 +97,8 @@ def tell_basis(table: pd.DataFrame) -> None:
         if basis.reading != bases[0].reading:
             tell(str(basis.reading))
         if basis.rows_left_out:
-            tell(
-                f"{basis.rows_left_out:,} row(s) are left out: they lack a utility or a time, or are outside the trial."
-            )
+            why = "a utility or a time, or are outside the trial" if "mean_years" in table else "a utility"
+            tell(f"{basis.rows_left_out:,} row(s) are left out: they lack {why}.")
         if basis.cautions:
             tell(
                 f"{sum(basis.cautions.values()):,} row(s) have a caution. The commonest: {next(iter(basis.cautions))}."

@@ -13,6 +13,7 @@ import pandas as pd
 
 from utilmap.errors import DataError
 from utilmap.rows.options import ReadOptions
+from utilmap.rows.visit_names import time_named
 from utilmap.tables.cells import BLANK, BLANK_WORDS, parse_cell, parse_codes
 from utilmap.tables.distinct import column_at
 from utilmap.tables.names import find_header, id_key, id_keys, label_text, plain
@@ -87,7 +88,7 @@ def count_people(frame: pd.DataFrame, header: str | None, options: ReadOptions) 
 
 
 def groups_in(frame: pd.DataFrame, header: str, options: ReadOptions) -> Groups:
-    """Numbers sort first, and blanks last."""
+    """Numbers and visits named after their time sort first, and blanks last."""
     codes, distinct = _distinct(_named(frame, header))
     # NA may name a group, such as a region.
     meanings = {"na": 0.0} | missing_codes(header, options)
@@ -117,4 +118,5 @@ def _distinct(cells: pd.Series) -> tuple[np.ndarray, list[object]]:
 
 def _in_order(label: str) -> tuple[bool, float, str]:
     number = parse_cell(label)
+    number = number if math.isfinite(number) else time_named(label).years
     return label == BLANK_LABEL, number if math.isfinite(number) else math.inf, label

@@ -10,10 +10,10 @@ import pandas as pd
 from utilmap.errors import DataError
 from utilmap.messages import Setting
 from utilmap.rows.options import ReadKeywords, ReadOptions
+from utilmap.rows.visit_names import YEARS_IN
 from utilmap.tables.cells import parse_cell
 from utilmap.tables.ids import id_column
 
-YEARS_IN = {"years": 1.0, "months": 1 / 12, "weeks": 7 / 365.25, "days": 1 / 365.25}
 HIGHEST_DISCOUNT = 0.2
 
 _COLUMNS = ("cluster", "time", "duration", "visit", "start", "death", "death_censored", "last_alive")

@@ -41,7 +41,7 @@ class GroupEstimate(NamedTuple):
             uncertainty="; ".join(filter(None, [" + ".join(sources), *left_out])),
             person=self.reading.id_column,
             cautions=scored.cautions,
-            notes=tuple(filter(None, [*self.means.notes, scored.conversion])),
+            notes=tuple(filter(None, [*self.means.notes, scored.on_invalid, scored.conversion])),
             reading=self.reading,
         )
 

@@ -15,7 +15,7 @@ from utilmap.trial.design import Design
 from utilmap.trial.grouping import Grouping, grouping_of, known_people
 from utilmap.trial.progression import Progression, read_progression
 from utilmap.trial.schedule import DAY_1, NO_VISIT, Schedule, counted_cycles, find_schedule, visits_of
-from utilmap.trial.times import EARLIEST_YEARS, Clock, latest
+from utilmap.trial.times import DATE_LIKE_YEARS, EARLIEST_YEARS, LONGEST_YEARS, Clock, latest
 from utilmap.trial.vital_status import VitalStatus, followed_until, read_vital_status
 
 # A row from longer before baseline than this does not stand for it.
@@ -82,6 +82,7 @@ def follow_ups(
     named = groups_in(frame, design.visit, options) if design.visit else None
     clock = clock_of(frame, design, options, person)
     years = clock.years(design.time, EARLIEST_YEARS)
+    clock = _without_stored_dates(clock, years[np.isfinite(years)])
     if named:
         # A visit with no date, as a missed one often is, was due when the others had it.
         years = np.where(np.isnan(years), usual_times(years, named), years)
@@ -91,7 +92,7 @@ def follow_ups(
     status = read_vital_status(clock, design, person, years)
     used = _used(utilities[0], person, years, status.death)
     schedule = find_schedule(person[used], years[used], _at(named, used), status.death, clock.unit, design.horizon)
-    progression = read_progression(clock, design, person, schedule.years[-1])
+    progression = read_progression(clock, design, person, schedule.years[-1], status.death)
 
     def placed(utility: np.ndarray, schedule: Schedule) -> FollowUp:
         used, visit = _used(utility, person, years, status.death), np.full(len(frame), NO_VISIT)
@@ -112,6 +113,16 @@ def follow_ups(
     if design.horizon is None and (horizon := _reached_by_all(base)) < schedule.horizon:
         base = placed(utilities[0], replace(schedule, horizon=horizon))
     return [base, *(placed(utility, base.schedule) for utility in utilities[1:])]
+
+
+def _without_stored_dates(clock: Clock, visits: np.ndarray) -> Clock:
+    """A date stored as a number, or a code such as 9999, would put a death beyond the horizon unnoticed."""
+    if len(visits) and visits.min() > DATE_LIKE_YEARS:
+        raise DataError(
+            f"Every time in {clock.unit_of!r} is over {DATE_LIKE_YEARS} years. Give time since baseline; or, if these "
+            "are dates stored as numbers, write them as 2024-03-01."
+        )
+    return replace(clock, longest=np.clip(2 * visits.max(initial=0), DATE_LIKE_YEARS, LONGEST_YEARS))
 
 
 def _at(named: Groups | None, rows: np.ndarray) -> Groups | None:

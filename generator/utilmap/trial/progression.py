@@ -11,7 +11,7 @@ from utilmap.trial.design import Design
 from utilmap.trial.schedule import DAY
 from utilmap.trial.times import Clock
 
-_ENOUGH_TIMES = 20
+_ENOUGH_TIMES, _ENOUGH_DEATHS = 20, 5
 
 
 class Progression(NamedTuple):
@@ -28,7 +28,9 @@ class Progression(NamedTuple):
         return (self.since(person, years) >= 0) & ~self.censored[person]
 
 
-def read_progression(clock: Clock, design: Design, person: np.ndarray, last_visit: float) -> Progression:
+def read_progression(
+    clock: Clock, design: Design, person: np.ndarray, last_visit: float, death: np.ndarray
+) -> Progression:
     if not (header := design.progression):
         return Progression(np.full(person.max() + 1, np.nan), np.zeros(person.max() + 1, bool))
     numbers = numbers_in(clock.frame, header, clock.options)
@@ -41,6 +43,13 @@ def read_progression(clock: Clock, design: Design, person: np.ndarray, last_visi
             f"Every time in {header!r} is in the first sixth of the trial, so it cannot be in the visits' ",
             Setting("time_unit"),
             ". Put every time in one unit.",
+        )
+    events = np.isfinite(times) & ~censored
+    if events.sum() >= _ENOUGH_DEATHS and (abs(times - death)[events] < 2 * DAY).all():
+        raise DataError(
+            f"Every event in {header!r} is that person's death, so it is overall survival. Choose the times of ",
+            Setting("progression"),
+            ", such as ADTTE's rows for PFS.",
         )
     if not design.progression_censored:
         clock.refuse_hidden_censoring(header, times, person, "progression_censored")

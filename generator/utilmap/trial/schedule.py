@@ -8,7 +8,7 @@ import pandas as pd
 from utilmap.errors import DataError
 from utilmap.messages import Setting
 from utilmap.rows.labels import BLANK_LABEL, Groups
-from utilmap.trial.design import YEARS_IN
+from utilmap.rows.visit_names import YEARS_IN
 
 DAY = YEARS_IN["days"]
 # With room for rounding.

@@ -74,6 +74,14 @@ class Scored:
         # A value set is not a mapping estimate: by convention, its utilities are data.
         return "" if self.mapping.covariance or self.mapping.model.is_tariff else NO_COVARIANCE
 
+    @property
+    def on_invalid(self) -> str:
+        """A sentence, if any row has an invalid answer. An undeclared code for no answer is the usual cause."""
+        if not (self.answers and (invalid := np.flatnonzero(self.answers.statuses.are("invalid"))).size):
+            return ""
+        first = self.answers.statuses[invalid[0]].reason
+        return f"{len(invalid):,} row(s) have an invalid answer and count as missed. First: {first}."
+
     def converted(self, cells: np.ndarray, compared: np.ndarray | None = None) -> Self:
         """On `value_set`, by the DSU's rule for each cell's mean. A row whose cell is negative loses its utility.
 

@@ -9,13 +9,15 @@ import pandas as pd
 
 from utilmap.errors import DataError
 from utilmap.messages import Setting
-from utilmap.rows.labels import numbers_in
+from utilmap.rows.labels import groups_in, numbers_in
 from utilmap.rows.options import ReadOptions
+from utilmap.rows.visit_names import YEARS_IN, years_named
 from utilmap.tables.cells import shown
 from utilmap.tables.names import find_header, plain
-from utilmap.trial.design import YEARS_IN
 
 LONGEST_YEARS = 120
+# SAS, Stata and R store a date as the days since 1960 or 1970, which would pass for a time of over this.
+DATE_LIKE_YEARS = 25
 # Screening comes before baseline.
 EARLIEST_YEARS = -1
 _DATE_FORMATS = (
@@ -54,12 +56,16 @@ class Clock:
     origin_is: str = ""
     # Nothing but its being first says that a person's first row is their baseline.
     from_first_rows: bool = False
+    # No time is later than this, in years.
+    longest: float = LONGEST_YEARS
 
     def years(self, header: str, earliest: float = 0) -> np.ndarray:
         """By row; NaN where blank."""
         if (dates := dates_in(self.frame, header, self.options, self.like)) is None:
             unit = self._unit(header)
-            years = unit * numbers_in(self.frame, header, self.options, lambda it: 0 <= it * unit <= LONGEST_YEARS)
+            years = unit * numbers_in(self.frame, header, self.options, lambda it: 0 <= it * unit <= self.longest)
+            if header == self.unit_of and np.isinf(years).any():
+                years = np.where(np.isinf(years), self._named_times(header, np.isinf(years)), years)
             if self.dated and counts_from_day_1(header):
                 years = np.where(years > 0, np.maximum(years - YEARS_IN["days"], 0), years)
         elif self.origin is None or np.isnan(self.origin[np.isfinite(dates)]).any():
@@ -67,11 +73,27 @@ class Clock:
             raise DataError(found, Setting("start"), ". Or give time since baseline, not a date.")
         else:
             years = dates - self.origin
-        if (wrong := (years < earliest) | (years > LONGEST_YEARS)).any():
+        if (wrong := (years < earliest) | (years > self.longest)).any():
             cell = cells_in(self.frame, header).iloc[wrong.argmax()]
             found = f"{header!r} in data row {wrong.argmax() + 1} is {shown(cell)}"
-            allowed = f"The column must hold times from baseline to {LONGEST_YEARS} years, or else dates alone"
+            allowed = f"The column must hold times from baseline to {self.longest:.0f} years"
+            allowed += ", or else dates alone, written as 2024-03-01 and not as numbers"
             raise DataError(f"{found}. {allowed}. Correct it, or declare it with ", Setting("missing"), ".")
+        return years
+
+    def _named_times(self, header: str, named: np.ndarray) -> np.ndarray:
+        codes, labels = groups_in(self.frame, header, self.options)
+        years = np.array(years_named(labels))[codes]
+        if (untimed := named & np.isnan(years)).any():
+            raise DataError(
+                f"{header!r} in data row {untimed.argmax() + 1} is {labels[codes[untimed.argmax()]]}, which does not "
+                "say how long after baseline it was. Name the visits alike, as in Baseline, 6 months and 12 months; "
+                "or leave that one out with ",
+                Setting("where"),
+                "; or give a column of times or dates as ",
+                Setting("time"),
+                ".",
+            )
         return years
 
     def _unit(self, header: str) -> float:
@@ -172,7 +194,8 @@ def dates_in(frame: pd.DataFrame, header: str, options: ReadOptions, like: str |
         return None
     if best.isna().any():
         raise DataError(
-            f"{header!r} holds dates, and {shown(cells[best.isna().argmax()])} is not a whole date like the rest."
+            f"{header!r} holds dates, and {shown(cells[best.isna().argmax()])} is not a whole date like the rest. "
+            "Complete it, or give a column of days."
         )
     possible = [form for form, dates in readings.items() if dates.notna().all()]
     if like and len(possible) > 1:

@@ -8,10 +8,10 @@ import pandas as pd
 from utilmap.errors import DataError, FitError
 from utilmap.estimation.data.equations import Equation
 from utilmap.messages import Setting
+from utilmap.rows.visit_names import YEARS_IN
 from utilmap.tables.names import plain
 from utilmap.trial.analysis.states import States
 from utilmap.trial.analysis.terms import BASELINE, STATE, Covariate, TermMatrix, read_covariate
-from utilmap.trial.design import YEARS_IN
 from utilmap.trial.follow_up import FollowUp
 from utilmap.trial.repeated.models import fit_repeated
 from utilmap.trial.repeated.observations import RepeatedFit, RepeatedModel

@@ -92,9 +92,8 @@ def _cautions(scenarios: Sequence[Scored]) -> list[str]:
     notes = []
     for scored in scenarios:
         name = scored.mapping.id
-        if scored.answers and (invalid := np.flatnonzero(scored.answers.statuses.are("invalid"))).size:
-            first = scored.answers.statuses[invalid[0]].reason
-            notes.append(f"{name}: {len(invalid):,} row(s) have an invalid answer and count as missed. First: {first}.")
+        if scored.on_invalid:
+            notes.append(f"{name}: {scored.on_invalid}")
         if scored.cautions:
             rows, commonest = sum(scored.cautions.values()), next(iter(scored.cautions))
             notes.append(f"{name}: {rows:,} row(s) have a caution. The commonest: {commonest}.")
