@@ -59,6 +59,7 @@ TAMPERINGS = {
     ),
     "a mean of some rows": ("aldvmm", lambda book: replaced(book["Summary"]["D13"], "$13", "$12"), "Summary!D13"),
     "a group's mean": ("aldvmm", lambda book: replaced(book["Summary"]["D14"], "/$B$14", "/$B$14*1.01"), "Summary!D14"),
+    "the last group's mean": ("aldvmm", lambda book: book["Summary"].cell(18, 4, 0.7), "Summary!D18"),
     "a group's QALYs": ("aldvmm", lambda book: replaced(book["Summary"]["G14"], "LN(", "("), "Summary!G14"),
     "a name": (
         "aldvmm",

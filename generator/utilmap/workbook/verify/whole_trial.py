@@ -29,7 +29,7 @@ class WholeTrial(Recalculation):
 
     def differences(self) -> Iterator[Difference]:
         live, listed = self.live, self.live.area("Group_Names")
-        count = max(1, min(listed.height if listed else 1, live.rows // 3))
+        count = min(listed.height if listed else 1, live.rows)
         groups, years = [f"arm {row % count}" for row in range(live.rows)], 2.5 + np.arange(count)
         uniforms = self.random.uniform(0.01, 0.99, (live.rows, self.mapping.model.uniforms))
         live.enter("Groups", [[group] for group in groups])
