@@ -128,7 +128,10 @@ def MAP_STATUS(
     result, value_set = predict(found, block.answers), f" ({found.value_set.id})"
     endings = np.where(np.isnan(result.utility), "", value_set).tolist()
     statuses = [[status[: LONGEST_TEXT - len(end)] + end] for status, end in zip(result.status, endings, strict=True)]
-    return block.aligned([f"Status{value_set}"], statuses)
+    weighing = block.answers.weighing
+    doubt = next(weighing.doubts(options_of(options).reading.confirm), "") if weighing and block.above else ""
+    heading = f"Status{value_set}. {doubt}" if doubt else f"Status{value_set}"
+    return block.aligned([heading[:LONGEST_TEXT]], statuses)
 
 
 @worksheet_function()

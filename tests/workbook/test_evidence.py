@@ -6,6 +6,7 @@ from tests.support.workbook_cases import assert_same_verdicts, calculator
 from utilmap.catalogue.loading import load
 from utilmap.errors import DataError
 from utilmap.instruments import built_in
+from utilmap_addin.functions import MAP_STATUS
 
 WHODAS = load("whodas12-ma2024")
 
@@ -41,6 +42,19 @@ def test_one_odd_row_is_a_typing_error_and_two_stop_the_block_as_in_python(entry
     settled = {"Coding": form.codings[0]} if len(form.codings) > 1 else {"Coding_Confirmed": "yes"}
     assert_same_verdicts(values.edit(settled), declared_result(mapping, form, rows))
     assert isinstance(values["Person_Utility"], float)
+
+
+def test_a_sign_too_weak_to_stop_the_rows_is_shown_as_python_warns_of_it(tmp_path):
+    mapping = load("eq5d-5l-uk")
+    frame = as_frame(mapping.form(), rows := [[1, 1, 2, 2, 1], [2, 1, 2, 3, 1], [1] * 5])
+    with pytest.warns(UserWarning, match="could be EQ-5D-3L") as warned:
+        mapping.predict(frame)
+    doubt, path = str(warned[0].message), calculator(tmp_path, mapping, frame, rows=3)
+    assert_stored_values_true(path, values := IronCalc(path))
+    assert values["Summary!A3"].startswith(doubt) and values["Statuses"] == "ok"
+    assert MAP_STATUS([list(frame), *rows], mapping.id)[0][0].endswith(doubt)
+    assert values.edit({"Version_Confirmed": "yes"})["Summary!A3"] == ""
+    assert values.edit({"Version_Confirmed": "no", "Answers": 4})["Summary!A3"] == ""
 
 
 def test_two_odd_rows_in_over_two_hundred_are_typing_errors(tmp_path):

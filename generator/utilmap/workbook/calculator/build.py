@@ -132,6 +132,7 @@ def build_calculator(plan: Plan, entries: Entries, rows: int, report: ReadingRep
 def _working(plan: Plan, entries: Entries) -> tuple[Working, Evidence, SummarySheet]:
     working = Working(plan, entries)
     evidence = working.evidence()
+    evidence.add_doubts()
     working.score()
     if plan.simulate:
         working.simulate(seeded_uniforms((len(entries), plan.mapping.model.uniforms), 1))

@@ -89,13 +89,14 @@ class CalculatorSheet:
         left_out = sheet.put(self.stop.row - 1, self.stop.column, Formula(self.grid.left_out(), False), note)
         unlinked = '" Some of PSA_Randoms are still 0.5, so what they stand for is not drawn."'
         drawn = f'"PSA is on: these results are one random draw."&IF(COUNTIF(PSA_Randoms,0.5)>0,{unlinked},"")'
-        formula = f'IF(IFERROR({numbers.psa_switch}=1,FALSE),{drawn},"")'
+        doubt = self.evidence.doubt
+        formula = f"IF(IFERROR({numbers.psa_switch}=1,FALSE),{drawn},{doubt.text})"
         formula = f'IF({stop}<>"","No row is scored: "&{stop},IF({left_out.local},{quoted(SPILT)},{formula}))'
         span = min(self.statuses.column + 1, 14)
-        sheet.put(self.notice.row, 0, Formula(formula, ""), styles.NOTICE, span)
-        sheet.heights[self.notice.row] = 20
+        sheet.put(self.notice.row, 0, Formula(formula, doubt.value), styles.NOTICE, span)
+        sheet.heights[self.notice.row] = 32
         sheet.highlight(self.notice, f'{self.notice.local}<>""', styles.BAD)
-        return Formula(str(self.notice), ""), left_out
+        return Formula(str(self.notice), doubt.value), left_out
 
     def _lay_out_page(self) -> None:
         sheet, table = self.sheet, self.table

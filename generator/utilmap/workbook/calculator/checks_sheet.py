@@ -44,11 +44,12 @@ def write_checks(book: Book, sheet: Sheet, numbers: Numbers, evidence: Evidence,
     overall = sheet.put(overall_row, 1, Formula(f'IF(AND({",".join(tests)}),"PASS","FAIL")', verdict), _VERDICT)
     highlight_verdict(sheet, overall)
     objection = '""'
-    if evidence.objections:
+    if evidence.topics:
         blocks.heading(
             "The Calculator's block of answers",
             "Signs that the answers are not what the Calculator takes them for. One that objects stops every row, "
-            "since the others would be scored wrongly too, unless you confirm that you have checked it.",
+            "since the others would be scored wrongly too, unless you confirm that you have checked it. One that is "
+            "in doubt is only shown above the rows.",
         )
         for topic in evidence.topics:
             if topic != "coding":

@@ -12,7 +12,7 @@ from utilmap.algebra.scalars import Scalars
 from utilmap.algebra.tree import Node, Reference, call, joined, placed, written
 from utilmap.instruments.form import Form
 from utilmap.instruments.instrument import Topic
-from utilmap.rows.evidence import Objection, objections
+from utilmap.rows.evidence import Objection, doubts, objections
 from utilmap.workbook.calculator.lines import Line, Lines, cell
 from utilmap.workbook.toolkit import styles
 from utilmap.workbook.toolkit.blocks import Blocks
@@ -36,6 +36,14 @@ class Evidence(FormulaBlock):
         self._columns: dict[Node, Line] = {}
         entered, standard = ({name: line.values for name, line in it.items()} for it in (read, checked))
         super().__init__(plan, ArrayBlock(entered, standard, lines.rows), call("SUM", cell("column", in_use)))
+        self._doubts: list[Objection] = []
+        # The first doubt that stands, or empty text, once they are written.
+        self.doubt = Formula('""', "")
+
+    def add_doubts(self) -> None:
+        """The signs that are too weak to stop the rows."""
+        self._doubts = list(filter(self.applies, doubts(self.xp, self.plan.form, self, self._declared, self._raised)))
+        self.topics = list(dict.fromkeys([*self.topics, *(doubt.topic for doubt in self._doubts)]))
 
     def _column(self, label: str, work: Node, values: Any) -> Reference:
         if work not in self._columns:
@@ -63,7 +71,10 @@ class Evidence(FormulaBlock):
 
     def reason(self, confirmed: Sequence[Topic] = ()) -> str:
         """The first objection that stands as the sheet is written, or empty text."""
-        return next((self._message(it) for it in self.objections if self.stands(it, confirmed).value), "")
+        return self._first(self.objections, confirmed)
+
+    def _first(self, signs: Sequence[Objection], confirmed: Sequence[Topic]) -> str:
+        return next((self._message(it) for it in signs if self.stands(it, confirmed).value), "")
 
     def _message(self, objection: Objection) -> str:
         return self.worded(objection, self._home or ("Calculator" if objection.topic == "coding" else "Checks"))
@@ -87,15 +98,21 @@ class Evidence(FormulaBlock):
             figures.append(blocks.labelled(step.label, Formula(formula(step.node), step.value), style).local)
         sheet.put(blocks.row, 0, "Sign", styles.HEADER, _SPAN)
         sheet.put(blocks.row, _SPAN, "Objects", styles.HEADER | styles.RIGHT)
-        messages, verdicts = (sheet.area(blocks.row + 1, column, len(self.objections)) for column in (0, _SPAN))
-        blocks.row += 1 + len(self.objections)
-        for row, objection in enumerate(self.objections, messages.row):
+        signs = [(it, "yes") for it in self.objections] + [(it, "in doubt") for it in self._doubts]
+        messages, verdicts = (sheet.area(blocks.row + 1, column, len(signs)) for column in (0, _SPAN))
+        blocks.row += 1 + len(signs)
+        for row, (objection, word) in enumerate(signs, messages.row):
             stands = self.stands(objection, confirmed)
-            verdict = Formula(formula(written('IF({},"yes","no")', stands)), "yes" if stands.value else "no")
+            verdict = Formula(formula(written('IF({},{},"no")', stands, word)), word if stands.value else "no")
             sheet.put(row, 0, self._message(objection), styles.PARAGRAPH, _SPAN)
             sheet.put(row, _SPAN, verdict, styles.NUMBER)
         sheet.highlight(verdicts, f'{verdicts.relative}="yes"', styles.BAD)
-        return f'IFERROR(INDEX({as_range(str(messages))},MATCH("yes",{as_range(str(verdicts))},0)),"")'
+
+        def first(word: str) -> str:
+            return f'IFERROR(INDEX({as_range(str(messages))},MATCH("{word}",{as_range(str(verdicts))},0)),"")'
+
+        self.doubt = Formula(first("in doubt"), self._first(self._doubts, confirmed))
+        return first("yes")
 
 
 class LoneEvidence(Evidence):

@@ -64,7 +64,7 @@ class SummarySheet:
         blocks.line("Summary", styles.TITLE)
         blocks.labelled("Value set", numbers.value_set["title"], styles.PARAGRAPH, span=7)
         shown = blocks.line(notice, styles.NOTICE)
-        sheet.heights[shown.row] = 32
+        sheet.heights[shown.row] = 46
         sheet.highlight(shown, f'{shown.local}<>""', styles.BAD)
         scored = self._counts(blocks)
         totals = self._all_rows(book, blocks, numbers, scored, left_out)

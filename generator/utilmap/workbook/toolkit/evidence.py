@@ -49,7 +49,8 @@ class FormulaBlock(ABC):
         self.plan, self.arrays, self.xp = plan, arrays, Formulas()
         self._rows = Expression(written("{}", rows), arrays.rows)
         self._declared = Expression(DECLARED, plan.declared_place) if plan.offers_codings else 0
-        self.objections = list(filter(self.applies, objections(self.xp, plan.form, self, self._declared)))
+        self._raised = list(objections(self.xp, plan.form, self, self._declared))
+        self.objections = list(filter(self.applies, self._raised))
         self.topics = list(dict.fromkeys(objection.topic for objection in self.objections))
 
     def applies(self, objection: Objection) -> bool:
