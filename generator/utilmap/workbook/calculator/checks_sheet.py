@@ -43,6 +43,10 @@ def write_checks(book: Book, sheet: Sheet, numbers: Numbers, evidence: Evidence,
     sheet.put(overall_row, 0, "All checks", styles.TEXT | styles.LABEL)
     overall = sheet.put(overall_row, 1, Formula(f'IF(AND({",".join(tests)}),"PASS","FAIL")', verdict), _VERDICT)
     highlight_verdict(sheet, overall)
+    # A cohort's SD may be 0, whatever the answers are.
+    if plan.takes_zeros or plan.cohort:
+        blocks.heading("Answers that come from formulas", ZEROS_HINT)
+        numbers.confirm(book, blocks, "zeros", False)
     objection = '""'
     if evidence.topics:
         blocks.heading(
@@ -55,10 +59,6 @@ def write_checks(book: Book, sheet: Sheet, numbers: Numbers, evidence: Evidence,
             if topic != "coding":
                 numbers.confirm(book, blocks, topic, topic in evidence.holding())
         objection = evidence.write(blocks, rows.address, evidence.holding())
-    # A cohort's SD may be 0, whatever the answers are.
-    if plan.takes_zeros or plan.cohort:
-        blocks.heading("Answers that come from formulas", ZEROS_HINT)
-        numbers.confirm(book, blocks, "zeros", False)
     sheet.print_as(sheet.area(0, 0, sheet.height, 6))
     return Formula(str(overall), verdict), objection
 

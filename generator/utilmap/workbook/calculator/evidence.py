@@ -98,15 +98,21 @@ class Evidence(FormulaBlock):
             figures.append(blocks.labelled(step.label, Formula(formula(step.node), step.value), style).local)
         sheet.put(blocks.row, 0, "Sign", styles.HEADER, _SPAN)
         sheet.put(blocks.row, _SPAN, "Objects", styles.HEADER | styles.RIGHT)
-        signs = [(it, "yes") for it in self.objections] + [(it, "in doubt") for it in self._doubts]
+        # A doubt that is worded as an objection shares its row.
+        doubted = {doubt.message: doubt for doubt in self._doubts}
+        signs = [(it, doubted.pop(it.message, None)) for it in self.objections]
+        signs += [(doubt._replace(holds=False), doubt) for doubt in doubted.values()]
         messages, verdicts = (sheet.area(blocks.row + 1, column, len(signs)) for column in (0, _SPAN))
         blocks.row += 1 + len(signs)
-        for row, (objection, word) in enumerate(signs, messages.row):
-            stands = self.stands(objection, confirmed)
-            verdict = Formula(formula(written('IF({},{},"no")', stands, word)), word if stands.value else "no")
+        for row, (objection, doubt) in enumerate(signs, messages.row):
+            word, said = written('"no"'), "no"
+            for sign, verdict in ((doubt, "in doubt"), (objection, "yes")):
+                if sign and self.applies(sign):
+                    stands = self.stands(sign, confirmed)
+                    word, said = written("IF({},{},{})", stands, verdict, word), verdict if stands.value else said
             sheet.put(row, 0, self._message(objection), styles.PARAGRAPH, _SPAN)
-            sheet.put(row, _SPAN, verdict, styles.NUMBER)
-        sheet.highlight(verdicts, f'{verdicts.relative}="yes"', styles.BAD)
+            sheet.put(row, _SPAN, Formula(formula(word), said), styles.NUMBER)
+        sheet.highlight(verdicts, f'{verdicts.relative}<>"no"', styles.BAD)
 
         def first(word: str) -> str:
             return f'IFERROR(INDEX({as_range(str(messages))},MATCH("{word}",{as_range(str(verdicts))},0)),"")'
