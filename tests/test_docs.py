@@ -3,6 +3,7 @@
 import re
 import shlex
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -47,7 +48,9 @@ def data_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if examples(page) or blocks(page, "python")])
-def test_a_pages_examples_run_in_order_and_print_what_it_shows(name, data_folder):
+def test_a_pages_examples_run_in_order_and_print_what_it_shows(name, data_folder, monkeypatch):
+    # The reader types them at a terminal.
+    monkeypatch.setattr("utilmap.cli.summarise.sys", SimpleNamespace(stdout=SimpleNamespace(isatty=lambda: True)))
     for table in blocks(PAGES[name], "csv"):
         (data_folder / "papers.csv").write_text(table, encoding="utf-8")
     for block, shown in examples(PAGES[name]):

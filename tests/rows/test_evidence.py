@@ -186,7 +186,7 @@ def test_reversed_eq5d_stops_where_everyone_is_depressed():
 def test_one_visit_of_three_level_answers_stops_a_five_level_table(wide):
     first, second = eq5d(100, 5, 1, 1.5), eq5d(100, 3, 2, 1.8)
     table = pd.concat([first.assign(visit="baseline"), second.assign(visit="6m")])
-    table = first.join(second, rsuffix="_6m") if wide else table
+    table = first.join(second.add_suffix("_6m")) if wide else table
     with pytest.raises(DataError, match=r"visit is '6m' are unlike the others.*look like EQ-5D-3L"):
         predict("eq5d-5l-uk", table, wide=wide)
     assert predict("eq5d-5l-uk", table, wide=wide, confirm=["version"]).count() == 200
@@ -201,6 +201,7 @@ def test_a_small_table_that_could_be_three_level_answers_is_scored_and_says_so()
     answers = dict.fromkeys(DIMENSIONS, (1, 2, 2))
     assert "could be EQ-5D-3L" in doubts("eq5d-5l-uk", answers)
     assert not doubts("eq5d-5l-uk", answers, confirm=["version"])
+    assert not doubts("eq5d-5l-uk", dict.fromkeys(DIMENSIONS, (2,)))
     assert not doubts("eq5d-5l-uk", answers | {"pd": (1, 2, 4)})
     assert not doubts("eq5d-5l-uk", {f"{name}_5L": it for name, it in answers.items()})
     assert not doubts("eq5d-5l-uk", dict.fromkeys(DIMENSIONS, ("slight", "none")))

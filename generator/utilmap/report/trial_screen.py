@@ -26,7 +26,7 @@ def _of_groups(table: pd.DataFrame) -> str:
     if "difference" in table:
         compared = table["difference"].notna()
         references = table.loc[compared, "reference"].unique()
-        title = f"Less {references[0]}" if len(references) == 1 else "Less reference"
+        title = f"Difference from {references[0] if len(references) == 1 else 'reference'}"
         differences = _estimates(table, title, "difference", "difference_", "Its 95% interval")
         columns |= {name: column.where(compared, "") for name, column in differences.items()}
     blocks = [

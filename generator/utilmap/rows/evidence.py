@@ -71,10 +71,12 @@ def doubts(
     xp: Namespace, form: Form, block: Block, declared: Value, raised: Iterable[Objection] | None = None
 ) -> Iterator[Objection]:
     """Signs that honest tables show too, which are told and stop nothing. `raised` saves finding the objections."""
-    yield from CountedSigns(xp, form, block, declared).gaps("doubts")
+    # One person's answers have no pattern.
+    if block.rows > 1:
+        yield from CountedSigns(xp, form, block, declared).gaps("doubts")
     for sign in objections(xp, form, block, declared) if raised is None else raised:
         if sign.doubted is not False:
-            lone = f"One row has an answer of {_spans(sign.bands)}, perhaps not by a slip. " if sign.bands else ""
+            lone = "One row has an impossible answer. Check that it is only a typing error. " if sign.bands else ""
             yield Objection(sign.doubted, sign.topic, lone + sign.message)
 
 
