@@ -71,9 +71,9 @@ def doubts(
     xp: Namespace, form: Form, block: Block, declared: Value, raised: Iterable[Objection] | None = None
 ) -> Iterator[Objection]:
     """Signs that honest tables show too, which are told and stop nothing. `raised` saves finding the objections."""
-    # One person's answers have no pattern.
-    if block.rows > 1:
-        yield from CountedSigns(xp, form, block, declared).gaps("doubts")
+    for gap in CountedSigns(xp, form, block, declared).gaps("doubts"):
+        # One person's answers have no pattern.
+        yield gap._replace(holds=xp.all(gap.holds, block.rows > 1))
     for sign in objections(xp, form, block, declared) if raised is None else raised:
         if sign.doubted is not False:
             lone = "One row has an impossible answer. Check that it is only a typing error. " if sign.bands else ""
