@@ -94,6 +94,8 @@ End Function
 Private Function WithEmptyLinks(ByVal block As Object) As Variant
     Dim values As Variant, formulas As Variant, down As Long, across As Long
     values = block.Value2
+    ' A protected sheet may refuse to show its formulas.
+    On Error GoTo done
     If Not IsArray(values) Then
         If ReadsEmptyCell(values, block.Formula, block) Then values = Empty
     ElseIf IsNull(block.HasFormula) Or block.HasFormula Then
@@ -104,6 +106,7 @@ Private Function WithEmptyLinks(ByVal block As Object) As Variant
             Next
         Next
     End If
+done:
     WithEmptyLinks = values
 End Function
 
@@ -111,10 +114,25 @@ Private Function ReadsEmptyCell(ByVal item As Variant, ByVal formula As String, 
     Dim verdict As Variant
     If VarType(item) <> vbDouble Or Left$(formula, 1) <> "=" Then Exit Function
     If item <> 0 Then Exit Function
+    If Not OnlyLooksUp(formula) Then Exit Function
     ' A formula that Evaluate cannot take, such as a very long one, keeps its 0.
     On Error Resume Next
     verdict = block.Worksheet.Evaluate("ISBLANK(" & Mid$(formula, 2) & ")")
     If VarType(verdict) = vbBoolean Then ReadsEmptyCell = verdict
+End Function
+
+' No other formula is evaluated here, since Excel may have been told not to run it.
+Private Function OnlyLooksUp(ByVal formula As String) As Boolean
+    Dim parts As Variant, place As Long, outside As String, lookup As Variant
+    ' A sheet's name, between apostrophes, may hold anything.
+    parts = Split(formula, "'")
+    For place = 0 To UBound(parts) Step 2
+        outside = outside & parts(place)
+    Next
+    For Each lookup In Array("INDEX(", "MATCH(", "LOOKUP(")
+        outside = Replace(outside, lookup, "")
+    Next
+    OnlyLooksUp = InStr(outside, "(") = 0 And InStr(outside, "|") = 0 And InStr(formula, """") = 0
 End Function
 
 ' Blanks and small whole numbers, which most answers are, go as one text. packing.py undoes this.

@@ -96,8 +96,9 @@ def test_python_gets_values_and_the_workbooks_name_and_only_the_rows_in_use(exce
 
 
 def test_a_link_to_an_empty_cell_is_empty_and_a_link_to_a_0_is_0(excel):
+    """Only links and lookups are evaluated again, so the IF keeps its 0."""
     excel.sheet.set_value("H2", 0.0)
-    for row, formula in enumerate(["=H1", "=H2", "=INDEX(H1:H2,1)", "=MAX(0,H2-1)", "0"], 1):
+    for row, formula in enumerate(["=H1", "=H2", "=INDEX(H1:H2,1)", "=IF(TRUE,H1)", "0"], 1):
         excel.range(f"F{row}").vba_set("Formula", formula, [], {}, by_ref=False)
     for cells in ("F1:F5", "F1:F2", "F1", "F2"):
         excel.call("MAP_UTILITY", excel.range(cells), "eq5d-5l-nl")
