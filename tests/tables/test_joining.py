@@ -84,6 +84,7 @@ def test_where_takes_a_label_and_tells_007_from_7():
 @pytest.mark.parametrize(
     ("where", "cause"),
     [
+        ([("mo>", "2")], "mo>=2 cannot be used"),
         ([("arm", "C")], "names 'C'.*It has 'A', 'B'"),
         ([("arms", "A")], "no column 'arms'. Nearest: 'arm'"),
         ([("arm!", "A"), ("arm!", "B")], "leaves no row"),

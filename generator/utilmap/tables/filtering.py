@@ -85,6 +85,12 @@ def conditions_in(where: Sequence[tuple[str, object]]) -> list[Condition]:
         name, excludes = column.strip().removesuffix("!").strip(), column.strip().endswith("!")
         if not plain(name):
             raise DataError("A condition needs a column and a value, as in ", Setting("where", {"ITTFL": "Y"}), ".")
+        # Headers are matched without punctuation, so AGE>=65 would keep those aged 65 alone.
+        if name.endswith(tuple("<>~^")):
+            raise DataError(
+                f"The condition {name}={value} cannot be used: only = and != can. Give a condition for each value "
+                "that you want, or add a column that flags those rows."
+            )
         earlier = found.get((plain(name), excludes), Condition(name, (), excludes))
         found[plain(name), excludes] = earlier._replace(values=(*earlier.values, str(value).strip()))
     return list(found.values())

@@ -38,9 +38,9 @@ def read_progression(
         raise DataError(f"{header!r} is a flag and not a time. For health states, give ", Setting("by", header), ".")
     times, censored = clock.event_times(header, person, design.progression_censored, "progression_censored")
     known = times[np.isfinite(times)]
-    if len(known) >= _ENOUGH_TIMES and known.max() < last_visit / 6:
+    if len(known) >= _ENOUGH_TIMES and known.max() < last_visit / 4:
         raise DataError(
-            f"Every time in {header!r} is in the first sixth of the trial, so it cannot be in the visits' ",
+            f"Every time in {header!r} is in the first quarter of the trial, so it cannot be in the visits' ",
             Setting("time_unit"),
             ". Put every time in one unit.",
         )
