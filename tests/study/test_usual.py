@@ -69,6 +69,12 @@ def test_the_items_of_an_unknown_questionnaire_are_the_columns_that_add_up_to_it
     assert (data.plan.instrument, data.plan.ranges["my work"]) == (None, (0, 4))
 
 
+def test_a_table_with_no_column_that_could_be_an_item_is_studied_on_its_score(tmp_path):
+    patients = with_total()[["id", "age", "oks", "utility"]]
+    data, _ = usual(tmp_path, patients, instrument=None, dimensions=None)
+    assert (data.added_items, data.sample.n) == ([], len(patients))
+
+
 @pytest.mark.parametrize(
     ("blanks", "rows", "said"), [(10, 590, "left out 10 row"), (240, 600, "240 rows have a score")]
 )

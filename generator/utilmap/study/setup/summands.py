@@ -52,7 +52,7 @@ def _possible_items(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
 
 
 def _parts(score: pd.Series, answers: pd.DataFrame) -> list[str]:
-    if len(answers) < answers.shape[1] + _SPARE_ROWS:
+    if answers.empty or len(answers) < answers.shape[1] + _SPARE_ROWS:
         return []
     # A subtotal, or a copy of an item, would take a share of its weight.
     centred = (answers - answers.mean())[independent({str(it): answers[it].to_numpy() for it in answers})]
