@@ -144,6 +144,7 @@ def test_every_source_that_the_text_names_is_in_the_references_and_no_other(docu
     text, _, listed = document.text.rpartition("References")
     for name, reference in REFERENCES.items():
         assert (name in text) == (reference in listed), name
+    assert "has not checked them against the papers" in listed
 
 
 def test_every_model_but_ols_has_a_source():
@@ -175,7 +176,7 @@ def test_prorated_scores_are_counted_and_no_row_is_called_complete(tmp_path):
     document = Written(tmp_path / "out" / "appendix.docx")
     assert document.records("How the data were read")["Scored from fewer items"]["Reading"] == "240 rows"
     assert "In 240 rows an item was blank" in document.text
-    assert "Nothing was imputed" not in document.text
+    assert "imputed nothing" not in document.text
 
 
 def test_a_correlated_response_mappings_example_is_whole_and_a_generalised_model_is_explained(tmp_path):

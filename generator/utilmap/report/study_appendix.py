@@ -27,6 +27,7 @@ def write_study_appendix(result: StudyResult, folder: PathLike) -> None:
     mappings = [result.recommendation.mapping, *(result.mappings[it] for it in published if it in result.mappings)]
     cited = [reference for mapping in mappings for reference in mapping_sections.references_of(mapping)]
     document.bullets(sorted({*cited, *study_sources.references(result)}))
+    document.paragraph(ToComplete(study_sources.HOW_CONFIRMED))
 
     document.save(Path(folder, "appendix.docx"))
     Path(folder, "figures").mkdir(exist_ok=True)

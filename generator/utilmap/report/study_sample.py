@@ -34,7 +34,8 @@ def _tables(document: Document, result: StudyResult, found: StudySample, called:
         f"In {counted(found.reading.prorated, 'row')} an item was blank, and the questionnaire's own rule gave a score "
         "from the other items. Nothing else was imputed."
     )
-    document.paragraph(f"{used} {prorated if found.reading.prorated else 'Nothing was imputed.'}")
+    as_given = "The study imputed nothing, but took any score in the file as it stood, even one prorated beforehand."
+    document.paragraph(f"{used} {prorated if found.reading.prorated else as_given}")
     if len(missing := found.missing[found.missing["rows"] > 0]):
         rows = [[name, count(n), percent(n / found.rows_read)] for name, n in missing.to_numpy()]
         document.table("Missing data", ["Variable", "Rows", "Share"], rows, note="A row may lack several values.")
@@ -131,4 +132,5 @@ def _factors(document: Document, factors: Factors) -> None:
             "Factor loadings, continued" if start else "Factor loadings",
             ["Variable", *(name.replace("factor", "factor ").capitalize() for name in part)],
             [[DIMENSIONS.get(name, name), *(fixed(it, 3) for it in row)] for name, *row in part.itertuples()],
+            note=factors.caution,
         )

@@ -89,6 +89,10 @@ SOURCES = {
     "split": "Versteegh 2010",
     "shrink": "Gertheiss 2009",
 }
+HOW_CONFIRMED = (
+    "read the methods' sources that you keep. utilmap took most of them from other works' citations, and has not "
+    "checked them against the papers themselves."
+)
 _ALWAYS_CITED = {"Petrou 2015", "Wailoo 2017", "Aghdaee 2022", "Lin 1989", "Shrout 1979"}
 
 

@@ -10,6 +10,9 @@ from utilmap.instruments.value_set import ValueSet
 from utilmap.mapping.mapping import Mapping
 from utilmap.rows.report import ReadingReport
 
+_LEAST_UNIQUENESS = 0.005
+_HEYWOOD = "The factor analysis left a variable no variance of its own (a Heywood case): its loadings are unreliable."
+
 
 @dataclass(frozen=True)
 class StudySample:
@@ -47,6 +50,10 @@ class Factors:
     retained_by: str
     # variable, factor1, ..., uniqueness
     loadings: pd.DataFrame
+
+    @property
+    def caution(self) -> str:
+        return _HEYWOOD if self.loadings["uniqueness"].min() < _LEAST_UNIQUENESS else ""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,6 @@ from utilmap.study.validation.trials import STARTS_IN_FOLDS, is_searched
 # With fewer rows, a band's mean error is mostly sampling noise.
 _ROWS_FOR_STEADY_BANDS = 3000
 _CLEARLY_CLOSER = 0.05
-_LEAST_UNIQUENESS = 0.005
 
 
 def describe_validation(plan: StudyPlan, folds: np.ndarray, scored: int, fitted: Sequence[Candidate]) -> Validation:
@@ -56,10 +55,8 @@ def notes_on_data(unscored: int, factors: Factors | None) -> list[str]:
     notes = []
     if unscored:
         notes.append(f"{unscored:,} row(s) that a published mapping could not score were left out of every comparison.")
-    if factors and factors.loadings["uniqueness"].min() < _LEAST_UNIQUENESS:
-        notes.append(
-            "The factor analysis left a variable no variance of its own (a Heywood case): its loadings are unreliable."
-        )
+    if factors and factors.caution:
+        notes.append(factors.caution)
     return notes
 
 
