@@ -47,7 +47,8 @@ def _is_bare_link(cell: Any) -> Node:
 
 
 def is_linked_zero(cell: Any) -> Node:
-    return written("IFERROR(IF({}=0,{},FALSE),FALSE)", cell, _is_bare_link(cell))
+    # To LibreOffice, FALSE is a formula that gives 0.
+    return written("IFERROR(IF({c}=0,IF(ISLOGICAL({c}),FALSE,{}),FALSE),FALSE)", _is_bare_link(cell), c=cell)
 
 
 def spills_zeros(answers: Any, headers: Any = 0) -> Node:
