@@ -33,9 +33,11 @@ def test_an_untouched_calculator_passes_and_says_that_it_vouches_only_for_itself
 
 def test_typed_answers_linked_uniforms_and_a_reviewers_notes_are_not_differences(original, tmp_path):
     edits = {"Answers": [[1, "x", None, True]], "PSA_On": 1, "PSA_Randoms": "=RAND()", "About!D1": "Seen"}
+    edits["Zeros_Confirmed"] = "Yes"
     result = utilmap.verify(edited(original, edits, tmp_path / "used.xlsx"), MAPPING)
     assert result.differences == []
     assert [note.rpartition(": ")[2] for note in result.notes if "not checked" in note] == ["PSA!B10.", "About!D1."]
+    assert "overruled some checks on the answers: Zeros_Confirmed." in " ".join(result.notes)
 
 
 def test_every_kind_of_edited_cell_is_reported_where_it_is(original, tmp_path):

@@ -144,6 +144,9 @@ def _untrue_stored_utilities(file: CalculatorFile, notes: list[str]) -> Iterator
     coding, value_set, psa_switch = (file.stored(name)[0] for name in ("Coding", "Value_Set", "PSA_On"))
     psa_on = parse_cell(psa_switch) == 1 and file.record.mapping.covariance is not None
     notes += [f"{label}: {it}." for label, it in (("Coding in use", coding), ("Value set in use", value_set)) if it]
+    settings = [name for name in file.book.defined_names if name.endswith("_Confirmed")]
+    if confirmed := [name for name in settings if str(file.stored(name)[0]).lower() == "yes"]:
+        notes.append(f"Its user has overruled some checks on the answers: {', '.join(confirmed)}.")
     if psa_on:
         notes.append("PSA is switched on, so its utilities are one random draw.")
     if not file.scored:
