@@ -76,7 +76,7 @@ UNTUNED = [
     Case("knee", 1500, 3, "oks + I(oks**2) + age | oks", 13),
     Case("PROMIS", 2000, 2, "pf + anx + dep + fat + soc + pi + slp + pain | pf + dep + pain", 14),
     Case("hip", 3000, 2, "items + age + female | ohs", 15),
-    Case("hip 2012", 4000, 3, "ohs + C(sex) | ohs", 16),
+    Case("hip 2012", 4000, 3, "ohs + I(ohs**2) | ohs", 16),
     Case("hip", 6000, 4, "ohs + age | ohs", 17),
     Case("knee", 10_000, 2, "oks + age + female | oks + age", 18),
     Case("hip", 12_000, 3, "ohs + age + female | ohs", 19),

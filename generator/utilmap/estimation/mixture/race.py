@@ -12,11 +12,14 @@ from utilmap.estimation.solvers.newton import Ascent, Derivatives
 
 SPIKE = "a component shrank onto one utility"
 TINY = "a component held under 0.5% of the rows"
+CHANCE = "a narrow component rested on a few rows"
 ADRIFT = "a coefficient had no finite value"
 UNFINISHED = "the climb did not converge"
 
 MOST_ERROR = 1000
 _LEAST_SHARE = 0.005
+# A component is narrow under this part of the average width. Its rows are few under both the other limits.
+_NARROW, _FEW_SHARE, _FEW_A_PARAMETER = 0.5, 0.05, 5
 _ROUGH = 1e-2  # Only the best climb is finished exactly.
 _SAME = 0.05
 _STEPS = 150
@@ -162,13 +165,30 @@ class Race:
         mixture = self.mixture
         if not np.isfinite(ascent.hessian).all() or not np.isfinite(ascent.value):
             return UNFINISHED
-        if mixture.average_shares(ascent.parameters).min() < _LEAST_SHARE:
+        shares = mixture.average_shares(ascent.parameters)
+        if shares.min() < _LEAST_SHARE:
             return TINY
         if mixture.components > 1 and mixture.is_spike(ascent.parameters):
             return SPIKE
+        if _rests_on_few_rows(mixture, ascent.parameters, shares):
+            return CHANCE
         if any(rows.any() for rows in unsettled_rows(mixture, ascent)):
             return None if self.tolerant else ADRIFT
         return None if ascent.converged else UNFINISHED
+
+
+def _rests_on_few_rows(mixture: Mixture, parameters: np.ndarray, shares: np.ndarray) -> bool:
+    """Whether a component is narrow only because, among so many rows, some few lie close to a line.
+
+    Censored rows, and a pile on one utility, fit a line of any narrowness, so they are not counted.
+    """
+    rows, widths = mixture.rows, mixture.unit(mixture.split(parameters)[1]).ravel()
+    if not (narrow := widths < _NARROW * shares @ widths).any():
+        return False
+    held = mixture.posterior(parameters)[narrow] * rows.weights * ~mixture.at_ceiling
+    by_utility = np.add.reduceat(held, np.unique(rows.outcome, return_index=True)[1], axis=1)
+    few = min(_FEW_SHARE * rows.weights.sum(), _FEW_A_PARAMETER * (mixture.terms + 1))
+    return bool((by_utility.sum(axis=1) - by_utility.max(axis=1) < few).any())
 
 
 def _one_of(
