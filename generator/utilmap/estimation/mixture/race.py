@@ -57,7 +57,7 @@ class Race:
         self.tried = 0
         self.steps = 0
         self.discarded: Counter[str] = Counter()
-        self.failed: list[np.ndarray] = []
+        self.failed: list[Ascent] = []
         self._climbing: list[_Climb] = []
         self._finished: list[_Climb] = []
         self._at_once = max(_AT_ONCE // (len(mixture.rows.weights) * mixture.components), 1)
@@ -159,7 +159,7 @@ class Race:
 
     def _discard(self, climb: _Climb, fault: str) -> None:
         self.discarded[fault] += 1
-        self.failed.append(climb.ascent.parameters)
+        self.failed.append(climb.ascent)
 
     def _fault(self, ascent: Ascent) -> str | None:
         mixture = self.mixture

@@ -97,23 +97,42 @@ class Additions:
         )
         return self._taking(np.where(worst[0], 0.9, share / 50))
 
-    def through_ceiling(self, rise: float, deviation: float) -> list[np.ndarray]:
-        """The new component holds the rows in full health, and its line crosses the ceiling among the least well.
+    def for_healthiest(self, share: float) -> np.ndarray:
+        """The new component takes the highest `share` of the rows that are not censored, where utilities crowd."""
+        weights = self._mixture.rows.weights * ~self._mixture.at_ceiling
+        highest = _shared(self._splits.order("outcome"), weights, [1 - share, share], blur=0)[1]
+        return self._taking(np.where(highest, np.where(self._mixture.at_ceiling, 0.3, 0.8), 1e-4))
 
-        The line gains `rise` with each standard deviation of the fitted values. Nearly all of such a component is
-        censored, so least squares cannot start it, and each steepness leads to a maximum of its own.
-        """
-        mixture, full, gradient = self._mixture, self._mixture.at_ceiling, np.r_[0, self._splits.slopes[1:]]
-        if not full.any() or not gradient.any():
+    def through_ceiling(self, rise: float, deviation: float, sharpness: float = 1) -> list[np.ndarray]:
+        """The new component holds the rows in full health. `sharpness` multiplies the membership's coefficients."""
+        mixture = self._mixture
+        if not mixture.at_ceiling.any():
             return []
-        slopes, scale, membership = mixture.split(self._taking(np.where(full, 0.9, 0.02)))
-        slopes[-1], scale[-1] = rise * gradient / np.linalg.norm(gradient), np.log(deviation)
-        heights = np.sort(slopes[-1] @ mixture.rows.mean[:, full])
-        slopes[-1, 0] = mixture.linear_outcome[~full].max() - heights[len(heights) // 10]
-        return [mixture.join(slopes, scale, membership)]
+        slopes, scale, membership = mixture.split(self._taking(np.where(mixture.at_ceiling, 0.9, 0.02)))
+        return with_steep_line(self._splits, mixture.join(slopes, scale, sharpness * membership), rise, deviation)
 
     def _taking(self, taken: np.ndarray) -> np.ndarray:
         return from_posterior(self._mixture, np.vstack([(self._posterior + 1e-3) * (1 - taken), taken]))
+
+
+def with_steep_line(splits: Splits, parameters: np.ndarray, rise: float, deviation: float) -> list[np.ndarray]:
+    """The component with most rows in full health gets a new line, which crosses the ceiling among the least well.
+
+    The line gains `rise` with each standard deviation of the fitted values. Nearly all of such a component is
+    censored, so least squares cannot start it, and each steepness leads to a maximum of its own.
+    """
+    mixture, full, gradient = splits.mixture, splits.mixture.at_ceiling, np.r_[0, splits.slopes[1:]]
+    if not full.any() or not gradient.any():
+        return []
+    (slopes, scale, membership), own = mixture.split(parameters), _holding_ceiling(mixture, parameters)
+    slopes[own], scale[own] = rise * gradient / np.linalg.norm(gradient), np.log(deviation)
+    heights = np.sort(slopes[own] @ mixture.rows.mean[:, full])
+    slopes[own, 0] = mixture.linear_outcome[~full].max() - heights[len(heights) // 10]
+    return [mixture.join(slopes, scale, membership)]
+
+
+def _holding_ceiling(mixture: Mixture, parameters: np.ndarray) -> int:
+    return int((mixture.posterior(parameters) @ (mixture.rows.weights * mixture.at_ceiling)).argmax())
 
 
 def reshaped(mixture: Mixture, parameters: np.ndarray) -> list[np.ndarray]:
@@ -123,9 +142,25 @@ def reshaped(mixture: Mixture, parameters: np.ndarray) -> list[np.ndarray]:
     starts = [mixture.join(slopes, np.where(own, mixture.narrowed(scale), scale), membership) for own in each]
     starts.append(mixture.join(slopes, scale, 3 * membership))
     if (full := mixture.at_ceiling).any():
-        own = each[(mixture.posterior(parameters)[:, full] @ mixture.rows.weights[full]).argmax()]
+        own = each[_holding_ceiling(mixture, parameters)]
         pivot, zoom = np.eye(mixture.terms)[0] * mixture.linear_outcome[~full].max(), np.where(own, 2.5, 1)
         starts.append(mixture.join(pivot + zoom * (slopes - pivot), scale + np.log(zoom), membership))
+    return starts
+
+
+def widened(splits: Splits, parameters: np.ndarray) -> list[np.ndarray]:
+    """Starts beside a discarded climb, whose narrowest component is made as wide as the widest, or steep.
+
+    One that holds the rows in full health collapses easily, and the fits that do without it are far lower.
+    """
+    mixture = splits.mixture
+    slopes, scale, membership = mixture.split(parameters)
+    narrowest, *_, widest = np.argsort(mixture.unit(scale).ravel())
+    scale[narrowest] = scale[widest]
+    starts = [mixture.join(slopes, scale, membership)]
+    if narrowest == _holding_ceiling(mixture, parameters):
+        for rise, deviation in [(1.2, 1), (0.5, 0.5), (0.1, 0.2)]:
+            starts += with_steep_line(splits, parameters, rise, deviation)
     return starts
 
 
