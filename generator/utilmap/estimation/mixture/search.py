@@ -11,8 +11,8 @@ from utilmap.estimation.mixture.race import Race
 from utilmap.estimation.mixture.starts import (
     Additions,
     Splits,
-    from_posterior,
     level_jumps,
+    loosened,
     reshaped,
     widened,
     with_component_moved,
@@ -214,11 +214,12 @@ class Search(Race):
         self.scouted, self._smaller = scout.summary, scout._smaller
         with np.errstate(all="ignore"):
             found = sorted((it.parameters for it in scout.maxima()[:8]), key=lambda start: -self.rough(start)[0])
-        if self.mixture.terms > _FEW_TERMS and not self.mixture.at_ceiling.any():
-            # So many coefficients fit the part by chance. Who belongs where carries over better than they do.
-            found = [from_posterior(self.rough, 0.98 * self.rough.posterior(start) + 0.005) for start in found[:3]]
-        self._try(found[:3])
+        # So many coefficients fit the part by chance. Who belongs where carries over better than they do.
+        by_chance = self.mixture.terms > _FEW_TERMS and not self.mixture.at_ceiling.any()
+        self._try(loosened(self.rough, start, 0.02) if by_chance else start for start in found[:3])
         self._try(changes=self._widened())
+        while by_chance and self.best and self._try(changes=[loosened(self.rough, self.best.parameters, 0.1)]):
+            pass
         return self.best is not None and (scout.agreeing > 1 or self._affordable < _ROUND)
 
     def _sweep(self, rare_levels: Sequence[np.ndarray]) -> None:

@@ -26,6 +26,11 @@ def from_posterior(mixture: Mixture, posterior: np.ndarray) -> np.ndarray:
     return mixture.join(slopes, scale, membership)
 
 
+def loosened(mixture: Mixture, parameters: np.ndarray, blur: float) -> np.ndarray:
+    """A start that keeps who belongs where, but for a `blur` of each row that is shared equally."""
+    return from_posterior(mixture, (1 - blur) * mixture.posterior(parameters) + blur / mixture.components)
+
+
 class Splits:
     """Starts that share the rows among the components by outcome, fitted value, residual or its size."""
 
