@@ -7,7 +7,7 @@ from utilmap.errors import FitError
 from utilmap.estimation.data.design import design_of
 from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.direct.compact import Compact, cross_product
-from utilmap.estimation.direct.least_absolute import least_absolute
+from utilmap.estimation.direct.least_absolute import least_absolute, least_absolute_near
 from utilmap.estimation.direct.median import MEDIAN_CAUTION
 from utilmap.estimation.estimate import Estimate
 from utilmap.estimation.options import CladOptions
@@ -17,6 +17,7 @@ from utilmap.messages import Setting
 # Lying above the ceiling is free. A trace of cost keeps the fit finite, and no further above than it need be.
 _TRACE = 1e-5
 _EDGE = 1e-6
+_NEAR_ROWS, _NEAR_ROWS_A_TERM = 300, 3
 
 
 def estimate(problem: Problem, options: CladOptions) -> Estimate:
@@ -55,8 +56,11 @@ def _descend(
     best, least = np.zeros(0), np.inf
     censored = rows.y == ceiling
     over = ~censored & (False if start is None else rows.x @ start > ceiling + _EDGE)
+    before, near = over, _NEAR_ROWS + _NEAR_ROWS_A_TERM * rows.x.shape[1]
     while True:
-        beta = least_absolute(rows.x, rows.y, weights * (1 + over), weights * np.where(censored | over, _TRACE, 1))
+        programme = rows.x, rows.y, weights * (1 + over), weights * np.where(censored | over, _TRACE, 1)
+        # After the first step few costs change, and the fit moves little.
+        beta = least_absolute_near(*programme, best, before != over, near) if best.size else least_absolute(*programme)
         fitted = rows.x @ beta
         cost = float(weights @ np.abs(rows.y - np.minimum(fitted, ceiling)))
         if cost > least * (1 - 1e-9):

@@ -22,35 +22,44 @@ _SIDES = np.array([[1.0], [-1.0]])
 
 
 def median_fit(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The same minimum for equal costs, on orthonormal columns, and sooner on many rows.
-
-    As Portnoy and Koenker propose, the rows far above a rough fit count as one, and so do those far below. The answer
-    is exact if none of them has changed sides.
-    """
+    """The same minimum for equal costs, on orthonormal columns, and sooner on many rows."""
     (n, k), columns = x.shape, x.T
     if n < _WORTH_SCREENING * k:
         return least_absolute(x, y, weights, weights)
     beta = columns @ (weights * y) / weights.sum()
     for rows in _SMOOTHED:
         beta = _smoothed_fit(columns, y, weights, beta, min(rows * k, n // 3))
-    # A row of high leverage moves furthest with the fit, and the few rows of a rare level are all needed.
-    leverage = np.einsum("tr,tr->r", columns, columns) / weights.sum()
-    distance = (y - beta @ columns) / np.sqrt(leverage)
-    near, order, count = leverage > 1 / _RARE_ROWS, np.abs(distance), _KEPT * k
-    while count < n / 2:
+    # The few rows of a rare level are all needed.
+    rare = np.einsum("tr,tr->r", columns, columns) > weights.sum() / _RARE_ROWS
+    return least_absolute_near(x, y, weights, weights, beta, rare, _KEPT * k)
+
+
+def least_absolute_near(
+    x: np.ndarray, y: np.ndarray, above: np.ndarray, below: np.ndarray, rough: np.ndarray, kept: np.ndarray, count: int
+) -> np.ndarray:
+    """`least_absolute` on orthonormal columns, from the rows marked `kept` and the `count` nearest a `rough` fit.
+
+    As Portnoy and Koenker propose, the other rows above that fit count as one, and so do those below. The answer
+    is exact if none of them has changed sides.
+    """
+    columns = x.T
+    # A row of high leverage moves furthest with the fit.
+    distance = (y - rough @ columns) / np.sqrt(np.einsum("tr,tr->r", columns, columns))
+    near, order = kept.copy(), np.abs(distance)
+    while count < len(y) / 2:
         near |= order <= np.partition(order, count)[count]
-        sides = np.array([~near & (distance > 0), ~near & (distance < 0)]) * weights
+        sides = np.array([above * (distance > 0), below * (distance < 0)]) * ~near
         totals = sides.sum(axis=1) + 1e-12
-        costs = np.append(weights[near], totals)
         merged = np.hstack([columns[:, near], columns @ sides.T / totals])
-        beta = least_absolute(merged.T, np.append(y[near], sides @ y / totals), costs, costs)
+        costs = (np.append(side[near], totals) for side in (above, below))
+        beta = least_absolute(merged.T, np.append(y[near], sides @ y / totals), *costs)
         crossed = ~near & ((y - beta @ columns) * np.sign(distance) < -_ON_THE_LINE)
         if not crossed.any():
             return beta
         if np.count_nonzero(crossed) < count:
             near |= crossed
         count += count // 2
-    return least_absolute(x, y, weights, weights)
+    return least_absolute(x, y, above, below)
 
 
 def _smoothed_fit(columns: np.ndarray, y: np.ndarray, weights: np.ndarray, start: np.ndarray, rows: int) -> np.ndarray:
