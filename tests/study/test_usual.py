@@ -75,6 +75,16 @@ def test_a_table_with_no_column_that_could_be_an_item_is_studied_on_its_score(tm
     assert (data.added_items, data.sample.n) == ([], len(patients))
 
 
+def test_items_that_hold_an_undeclared_code_are_not_passed_over_in_silence(tmp_path):
+    patients = with_total()
+    patients.loc[:19, "oks_pain"] = 9
+    data, _ = usual(tmp_path, patients, instrument=None)
+    assert not data.added_items
+    assert "items were not tried" in data.notes[0]
+    assert "`missing`" in data.notes[0]
+    assert usual(tmp_path, patients.drop(columns="oks_pain"), instrument=None)[0].notes == []
+
+
 @pytest.mark.parametrize(
     ("blanks", "rows", "said"), [(10, 590, "left out 10 row"), (240, 600, "240 rows have a score")]
 )

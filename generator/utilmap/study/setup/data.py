@@ -1,6 +1,6 @@
 """A study's tables, read once: the estimation sample, then any external one."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from utilmap.estimation.registry import find_model, options_of
 from utilmap.instruments import built_in
 from utilmap.instruments.form import NO_INSTRUMENT, forms_for
 from utilmap.mapping.mapping import Mapping
+from utilmap.messages import in_toml
 from utilmap.rows.labels import people_in
 from utilmap.rows.options import ReadOptions
 from utilmap.rows.reading import arrange
@@ -90,12 +91,15 @@ def _with_items(
     plan: StudyPlan, samples: Sequence[tuple[pd.DataFrame, Problem]], published: Sequence[Mapping]
 ) -> tuple[StudyPlan, list[Problem], list[str]]:
     """The plan and each table's problem, with the items if every table has them; and a note on that."""
-    before = [problem for _, problem in samples]
+    before, doubts = [problem for _, problem in samples], []
+    headers = set(map(plain, samples[0][0].columns))
     for wider in plans_with_items(plan, *samples[0]):
         try:
             after = [prepared(wider, frame, published, plan.data) for frame, _ in samples]
-        except UtilmapError:
-            # The items are not there, or are not this instrument's.
+        except UtilmapError as error:
+            # The items may be absent, or another instrument's.
+            if headers.issuperset(_variables(wider.predictors.values()) - _variables(plan.predictors.values())):
+                doubts = [f"The questionnaire's items were not tried. {error.worded(in_toml)}"]
             continue
         if not all(map(_reads_alike, before, after)):
             continue
@@ -107,7 +111,11 @@ def _with_items(
         cost = f", which left out {lost:,} row(s) that have a score but lack an item" if lost else ""
         note = f"The data hold the items of {title}, so they were tried as predictors too{cost}."
         return wider, after, [note]
-    return plan, before, []
+    return plan, before, doubts
+
+
+def _variables(formulas: Iterable[str]) -> set[str]:
+    return {plain(name) for text in formulas for name in read_formula(text).variables}
 
 
 def _reads_alike(old: Problem, new: Problem) -> bool:
@@ -137,7 +145,7 @@ def prepared(
     sides = [*plan.predictors.values(), *map(quoted, [*_named_by_options(plan), *also])]
     target = plan.value_set.model_dump() if isinstance(plan.value_set, OwnTarget) else plan.value_set
     formula = f"{left} ~ {quoted(plan.severity_score)}"
-    used = {plain(name) for text in [formula, *sides] for name in read_formula(text).variables}
+    used = _variables([formula, *sides])
     if leaked := [name for name in [plan.utility, *(plan.dimensions or ())] if name and plain(name) in used]:
         raise DataError(
             f"{leaked[0]} is what the study predicts, so it cannot be a predictor or the severity score. "
