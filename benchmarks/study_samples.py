@@ -2,6 +2,9 @@
 
     uv run python -m benchmarks.run study_samples
 
+Its 111 studies take about six minutes of one core for each release. In "hip 2012" and "vas" no candidate beats a
+straight line by 1%, so the other populations cannot reach the target: they show what choosing costs.
+
 Set UTILMAP_EARLIER to another release's `utilmap` command, such as 0.1.0's, to run it on the same samples. Set
 UTILMAP_SAMPLES to a folder to keep the samples and their mappings: a later run makes only those that are not there.
 """
@@ -26,7 +29,7 @@ from benchmarks.timing import EARLIER, Row
 MAIN = ("knee", "hip", "promis")
 OTHERS = ("knee before surgery", "hip 2012", "vas", "simulated haq", "simulated qlq")
 # The usual candidates and the rule were chosen on other seeds.
-FIRST_SEED = 20_001
+FIRST_SEED = 40_001
 # Run by each release's own Python. It leaves out the documents, which would take as long again.
 _RECOMMEND = """
 import sys
@@ -63,10 +66,10 @@ def _draws(sources: Sequence[str], people: int, each: int, dimensions: bool = Tr
 
 GROUPS = {
     "Knee, hip and PROMIS, 500 people": _draws(MAIN, 500, 10),
-    "Knee, hip and PROMIS, 200 people": _draws(MAIN, 200, 7),
+    "Knee, hip and PROMIS, 200 people": _draws(MAIN, 200, 10),
     "Five other populations, 500 people": _draws(OTHERS, 500, 3),
     "Five other populations, 200 people": _draws(OTHERS, 200, 3),
-    "Knee, hip and PROMIS with no dimensions, 500 people": _draws(MAIN, 500, 2, dimensions=False),
+    "Knee, hip and PROMIS with no dimensions, 500 people": _draws(MAIN, 500, 3, dimensions=False),
     "Knee, hip and PROMIS with no dimensions, 200 people": _draws(MAIN, 200, 3, dimensions=False),
     "Knee, hip and PROMIS, 2,000 people": _draws(MAIN, 2000, 1),
 }

@@ -81,6 +81,12 @@ def test_of_equally_accurate_candidates_the_one_with_fewer_parameters_is_chosen(
     assert chosen([error, error * 1.001, error * 1.01], parameters=[30, 10, 3]) == [1]
 
 
+def test_of_equally_accurate_candidates_the_less_biased_in_poor_health_is_chosen():
+    error = np.resize([0.2, -0.2], 500)
+    biased = error + 0.02 * (np.arange(500) < 50)
+    assert chosen([biased, error * 1.003], most_members=1, parameters=[3, 30]) == [1]
+
+
 @pytest.mark.parametrize(("rows", "expected"), [(40_000, [1]), (400, [0])])
 def test_a_small_bias_in_poor_health_counts_only_where_it_can_be_measured(rows, expected):
     error = np.resize([0.2, -0.2], rows)

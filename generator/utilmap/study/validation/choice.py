@@ -14,13 +14,15 @@ MOST_MEMBERS = 3
 # Averages are made of this many of the most accurate candidates.
 SHORTLIST = 12
 RMSE_MARGIN = 0.02
-SAME_RMSE = 0.002
+# Among mappings this close in RMSE, the bias in the poorest health decides, unless that is as close as SAME_BIAS.
+SAME_RMSE = 0.005
+SAME_BIAS = 0.002
 NEGLIGIBLE_BIAS = 0.01
 STANDARD_ERRORS = 3
 # A mapping from items refuses anyone who skips one, so it must be this much more accurate than one from scores.
 ITEMS_MARGIN = 0.01
 # In standard errors. A smaller lead over a straight line is often luck, and is lost on new people.
-CLEAR_LEAD = 1.5
+CLEAR_LEAD = 2
 RESAMPLES = 200
 
 
@@ -66,8 +68,10 @@ class Contest:
         accurate = rmse <= rmse.min() * (1 + RMSE_MARGIN)
         unbiased = accurate & (excess <= excess[accurate].min())
         close = np.flatnonzero(unbiased & (rmse <= rmse[unbiased].min() * (1 + SAME_RMSE)))
-        used = shares[close] > 0
-        simplest = np.lexsort((rmse[close], used @ self.parameters, used.sum(axis=1)))[0]
+        poorest = self._band_bias(shares[close], weights)[:, 0]
+        fairest = close[poorest <= poorest.min() + SAME_BIAS]
+        used = shares[fairest] > 0
+        simplest = np.lexsort((rmse[fairest], used @ self.parameters, used.sum(axis=1)))[0]
         averages = f", and made {len(shares) - len(products):,} average(s)" if len(shares) > len(products) else ""
         kept = (
             f"{unbiased.sum():,} of those had no clear bias"
@@ -77,7 +81,8 @@ class Contest:
         reason = (
             f"{len(products)} candidate(s) met the rule's conditions{averages}. {accurate.sum():,} had an RMSE within "
             f"{RMSE_MARGIN:.0%} of the best, and {kept}. {len(close):,} came within {SAME_RMSE:.1%} of the best RMSE "
-            "left, and the simplest was taken."
+            f"left, and {len(fairest):,} of them within {SAME_BIAS} of the least bias in the poorest health. The "
+            "simplest was taken."
         )
         return Decision(np.flatnonzero(used[simplest]).tolist(), np.flatnonzero(used.any(axis=0)).tolist(), reason)
 
@@ -97,9 +102,12 @@ class Contest:
 
     def _excess_bias(self, shares: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """For each row of shares, the most by which a band's mean error is over what is allowed."""
+        return (self._band_bias(shares, weights) - self._allowed_bias).max(axis=1).clip(min=0)
+
+    def _band_bias(self, shares: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """For each row of shares, the size of each band's mean error, from the poorest health."""
         in_band = weights[:, None] * self._in_band
-        bias = abs(shares @ (self.errors @ in_band) / np.maximum(in_band.sum(axis=0), np.finfo(float).tiny))
-        return (bias - self._allowed_bias).max(axis=1).clip(min=0)
+        return abs(shares @ (self.errors @ in_band) / np.maximum(in_band.sum(axis=0), np.finfo(float).tiny))
 
     @cached_property
     def _in_band(self) -> np.ndarray:

@@ -37,7 +37,8 @@ def _usual_rule(contest: choice.Contest) -> Iterator[str]:
         f"Of those whose RMSE is within {choice.RMSE_MARGIN:.0%} of the best, it keeps those with no clear bias in any "
         f"band. A clear bias is a mean error over {choice.NEGLIGIBLE_BIAS} and, unless every band's standard error is "
         f"under that, over {choice.STANDARD_ERRORS} standard errors. If all have one, it keeps the least biased. Of "
-        f"those within {choice.SAME_RMSE:.1%} of the best RMSE that is left, it takes the simplest."
+        f"those within {choice.SAME_RMSE:.1%} of the best RMSE that is left, it keeps any whose mean error in the "
+        f"poorest band is within {choice.SAME_BIAS} of the least, and takes the simplest."
     )
     if may_average and contest.lines:
         yield (
