@@ -9,6 +9,7 @@ from utilmap.estimation.data.problem import Problem
 from utilmap.estimation.solvers.matrices import distinct, standardiser
 
 _LEAST_REPEATS = 0.2
+_BLOCK_ROWS = 1024
 
 
 @dataclass(frozen=True)
@@ -36,4 +37,9 @@ def _has_many_repeats(terms: np.ndarray, y: np.ndarray) -> bool:
 
 
 def cross_product(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return (x.T * weights) @ x
+    """By blocks of rows, whose weighted copy stays in the processor's cache."""
+    product = np.zeros((x.shape[1],) * 2)
+    for first in range(0, len(x), _BLOCK_ROWS):
+        block = slice(first, first + _BLOCK_ROWS)
+        product += (x[block].T * weights[block]) @ x[block]
+    return product

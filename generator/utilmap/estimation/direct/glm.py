@@ -132,12 +132,12 @@ def _fit(problem: Problem, node: Linear, family: str) -> tuple[Estimate, np.ndar
             ", or try the Poisson family.",
         )
     mean, score, information = model.at(rows.x @ solution, outcome(rows.y))
-    from_raw = np.linalg.inv(rows.to_raw)
+    from_raw, score = np.linalg.inv(rows.to_raw), score[rows.places]
     result = Estimate(
         model=node,
         parameters=design.named("mean", rows.to_raw @ solution),
         hessian=-from_raw.T @ cross_product(rows.x, rows.weights * information) @ from_raw,
-        scores=lambda: design.matrix * score[rows.places, None],
+        scores=lambda: design.matrix * score[:, None],
         notes=design.notes,
         statistics={"Family and link": f"quasi-{family}, {node.link}"},
     )

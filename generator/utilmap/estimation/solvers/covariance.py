@@ -70,7 +70,9 @@ def inverse_information(estimate: Estimate) -> np.ndarray:
 def influence(problem: Problem, estimate: Estimate) -> np.ndarray:
     """How far each row moves each parameter: (n, p)."""
     assert estimate.scores is not None
-    return estimate.scores() @ inverse_information(estimate) * problem.weights[:, None]
+    moves = estimate.scores() @ inverse_information(estimate)
+    moves *= problem.weights[:, None]
+    return moves
 
 
 def by_person(problem: Problem, rows: np.ndarray) -> np.ndarray:
