@@ -69,7 +69,7 @@ TUNED = [
     Case("hip", 20_000, 2, "ohs + age + female | ohs", 8),
     Case("knee", 8000, 3, "items | oks", 9),
 ]
-# These were first run when the search was finished.
+# Kept apart: change nothing in the search for the sake of these, or of SMALL.
 UNTUNED = [
     Case("hip", 500, 2, "ohs + age + female | ohs", 11),
     Case("PROMIS", 600, 3, "pf + dep + pain | pf + pain", 12),
@@ -89,7 +89,7 @@ SMALL = [
         ("hip", "ohs + age + female | ohs"),
         ("PROMIS", "pf + dep + pain + age | pf + pain"),
     ]
-    for draw in range(21, 31)
+    for draw in range(21, 41)
 ]
 BETAS_ON_ITEMS = [
     Case("knee", None, 2, "levels + age + female | oks"),

@@ -76,12 +76,25 @@ def _seeds() -> Iterator[Row]:
 
 
 def _shortfalls() -> Iterator[Row]:
-    fits = [partial(_fitter(case), check_draws=False) for case in SMALL]
-    short = np.array([fit(starts=LONG_SEARCH).log_likelihood - fit().log_likelihood for fit in fits])
-    yield Row(
-        f"Three components on {len(SMALL)} samples of 500 rows, beside {LONG_SEARCH} starts",
-        f"{np.count_nonzero(short > 0.5)} fall short by over 0.5; at worst by {short.max():.1f}",
+    for model in ("aldvmm", "beta-mixture"):
+        short, agreed, moved = np.array([_shortfall(case, model) for case in SMALL]).T
+        missed = short > 0.5
+        yield Row(
+            f"{model}: three components on {len(SMALL)} samples of 500 rows, beside {LONG_SEARCH} starts",
+            f"{missed.sum()} fall short by over 0.5, at worst by {short.max():.1f}; {agreed[missed].sum():.0f} of them "
+            f"among the {agreed.sum():.0f} where starts agreed; shuffled rows differ by at most {moved.max():.2g}",
+        )
+
+
+def _shortfall(case: Case, model: str) -> tuple[float, bool, float]:
+    """How far the usual search falls short, whether several starts agreed, and the effect of the rows' order."""
+    fit = partial(
+        utilmap.fit, formula=case.formula, model=model, value_set=case.value_set, components=3, check_draws=False
     )
+    rows = case.frame()
+    usual, long, shuffled = fit(rows), fit(rows, starts=LONG_SEARCH), fit(rows.sample(frac=1, random_state=0))
+    agreed = ", 1 agreeing" not in usual.estimation.statistics["Starts"]
+    return long.log_likelihood - usual.log_likelihood, agreed, abs(shuffled.log_likelihood - usual.log_likelihood)
 
 
 def _betas() -> Iterator[Row]:

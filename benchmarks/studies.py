@@ -1,5 +1,6 @@
 """Whole studies, documents included: the knee study beside one of R's fits, Aghdaee's list, and the demo."""
 
+import os
 import tempfile
 import tomllib
 from collections.abc import Iterator
@@ -91,6 +92,19 @@ def _ten_times_the_knee(folder: Path) -> Row:
     )
 
 
+def _aghdaee(folder: Path) -> Row:
+    before = os.times()
+    duration, _, comparison = _study(folder, aghdaee_study(folder))
+    after, fitted = os.times(), (comparison["status"] == "ok").sum()
+    processor = after.children_user + after.children_system - before.children_user - before.children_system
+    return Row(
+        "Aghdaee's models and predictor sets on promis29.csv, 10 folds",
+        f"{shown(duration)} ({shown(processor)} of processor time); {fitted} of {len(comparison)} candidates fitted",
+        target="under 200 s",
+        met=duration < 200,
+    )
+
+
 def run() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -98,7 +112,4 @@ def run() -> Iterator[Row]:
         yield Row("utilmap demo", shown(duration), "", "under 30 s", duration < 30)
         yield from _knee(folder)
         yield _ten_times_the_knee(folder)
-        duration, _, comparison = _study(folder, aghdaee_study(folder))
-        fitted = f"{(comparison['status'] == 'ok').sum()} of {len(comparison)} candidates fitted"
-        job = "Aghdaee's models and predictor sets on promis29.csv, 10 folds"
-        yield Row(job, f"{shown(duration)}; {fitted}", "", "under 10 minutes", duration < 600)
+        yield _aghdaee(folder)

@@ -78,9 +78,9 @@ class RawTerms:
         table, count = self._table, len(self.terms)
 
         def summed(factors: np.ndarray) -> np.ndarray:
-            change = self.change.astype(factors.dtype)
             sums = table @ (factors.reshape(-1, len(weights)) * weights).T
-            halves = change @ sums.T.astype(factors.dtype, order="C").reshape(-1, count, count) @ change.T
+            # Never in single precision: the sums of a raw term such as year^2 all but cancel here.
+            halves = self.change @ np.ascontiguousarray(sums.T).reshape(-1, count, count) @ self.change.T
             return (halves + halves.swapaxes(1, 2)).reshape(-1, count * count)
 
         return None if table is None else summed
