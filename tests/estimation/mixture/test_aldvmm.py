@@ -4,7 +4,7 @@ from scipy import stats
 
 import utilmap
 from tests.support import simulated_mixtures as simulated
-from tests.support.shared import reference_case
+from tests.support.shared import reference_case, shared_frame
 from tests.support.simulated_surveys import KNEE_ITEMS, case_by_r, simulated_knees
 from utilmap.errors import FitError
 from utilmap.estimation.data.prepare import prepare
@@ -112,6 +112,34 @@ def test_three_components_on_a_small_sample_reach_one_maximum_from_every_seed():
     assert all(it.parameters == found[0].parameters for it in found)
     longer = fit(simulated_knees(500), "eq5d ~ oks", components=3, starts=100, check_draws=False)
     assert found[0].log_likelihood > longer.log_likelihood - 0.1
+
+
+def real_sample(joint, rows, draw):
+    return shared_frame(f"data/{joint}.csv.gz").sample(rows, random_state=draw, ignore_index=True)
+
+
+@pytest.mark.parametrize(("rows", "draw"), [(500, 111), (1500, 441)], ids=["false agreement", "ceiling collapses"])
+def test_the_usual_search_matches_a_long_one_where_its_first_starts_mislead(rows, draw):
+    hips, formula = real_sample("hip", rows, draw), "eq5d ~ ohs + age + female | ohs"
+    usual, long = (fit(hips, formula, components=3, starts=starts, check_draws=False) for starts in (None, 150))
+    assert usual.log_likelihood == pytest.approx(long.log_likelihood, abs=0.1)
+
+
+def test_a_narrow_line_through_a_few_rows_is_discarded_though_it_is_higher(monkeypatch):
+    knees, options = real_sample("knee", 500, 100), {"components": 3, "starts": 150, "check_draws": False}
+    regular = fit(knees, "eq5d ~ oks + age + female | oks", **options)
+    monkeypatch.setattr("utilmap.estimation.mixture.race._NARROW", 0)
+    by_chance = fit(knees, "eq5d ~ oks + age + female | oks", **options)
+    narrowest = [np.exp(min(it.parameters[f"lnsigma{c}"] for c in (1, 2, 3))) for it in (by_chance, regular)]
+    assert by_chance.log_likelihood > regular.log_likelihood + 1
+    assert narrowest[0] < 0.03 < 0.06 < narrowest[1]
+
+
+def test_the_scale_of_a_predictor_changes_neither_the_maximum_nor_its_errors():
+    knees, formula = simulated_knees(1000), "eq5d ~ oks + time + I(time**2) | oks"
+    neat, year = (fit(knees.assign(time=time), formula) for time in ((knees.age - 70) / 10, 2020 - knees.age))
+    assert year.log_likelihood == pytest.approx(neat.log_likelihood, abs=1e-6)
+    assert year.standard_errors["component1/oks"] == pytest.approx(neat.standard_errors["component1/oks"], rel=1e-4)
 
 
 def test_starts_are_counted_and_a_users_values_are_one_of_them(tmp_path):

@@ -11,7 +11,7 @@ from utilmap.estimation.mixture.masses import MassLikelihood
 from utilmap.estimation.mixture.normal import MixtureOfNormals
 from utilmap.estimation.mixture.products import RawTerms, dense_products
 from utilmap.estimation.mixture.rows import MixtureRows
-from utilmap.estimation.solvers.matrices import distinct
+from utilmap.estimation.solvers.matrices import distinct, standardiser
 
 FLOOR, TOP = 0.2, 0.8
 
@@ -81,6 +81,14 @@ def test_products_of_terms_are_the_same_from_a_table_afresh_and_from_sparse_leve
     expected = ((factors[..., None, :] * weights * terms) @ terms.T).reshape(6, -1)
     for products in (dense_products(terms, terms, weights), raw.products(weights)):
         np.testing.assert_allclose(products(factors), expected, atol=1e-8)
+
+
+def test_sparse_products_of_single_precision_factors_survive_a_year_squared():
+    random, weights = np.random.default_rng(4), np.ones(300)
+    levels = (random.integers(6, size=(5, 1, 300)) == np.arange(1, 6)[:, None]).reshape(-1, 300)
+    terms = np.vstack([random.integers(1930, 1990, 300) ** np.arange(3.0)[:, None], levels])
+    products = RawTerms(standardiser(terms, weights), terms).products(weights)
+    np.testing.assert_allclose(products(np.ones(300, np.float32)).reshape(28, 28) / 300, np.eye(28), atol=1e-4)
 
 
 def test_a_rows_score_is_the_gradient_of_that_row_alone(case):
