@@ -153,6 +153,8 @@ def test_starts_are_counted_and_a_users_values_are_one_of_them(tmp_path):
         assert started.log_likelihood == pytest.approx(searched.log_likelihood)
     with pytest.raises(FitError, match="None of 1 starts reached a regular maximum"):
         fit(frame, start_from=simulated.ALDVMM | {"lnsigma2": -12.0}, starts=1)
+    spike = fit(frame, start_from=simulated.ALDVMM | {"lnsigma2": -12.0}, starts=2)
+    assert spike.estimation.statistics["Starts"] == "2 tried, 1 agreeing, 1 discarded"
     with pytest.raises(FitError, match="must have this model's parameters: component1/constant"):
         fit(frame, start_from=searched, components=3)
     with pytest.raises(FitError, match="is for aldvmm and beta-mixture"):
@@ -164,6 +166,8 @@ def test_when_every_start_is_a_spike_the_fit_fails_and_says_so():
     frame["eq5d"] = np.where(frame.index % 2, 0.691, np.random.default_rng(0).normal(0.6, 0.08, 400).clip(max=0.88))
     with pytest.raises(FitError, match=r"shrank onto one utility.*fewer components"):
         fit(frame)
+    with pytest.raises(FitError, match=r"None of \d\d+ starts"):
+        fit(frame, starts=2)
 
 
 def test_a_level_that_separates_the_components_is_merged_in_the_membership_only():

@@ -23,7 +23,7 @@ _FEW_TERMS = 15
 _AMPLE_ROWS = 1500
 _ROUND, _MOST_ROUNDS = 8, 12  # Scattered starts at a time, and how many times.
 _THINNED_ROWS = 2000
-# Steps x rows x (parameters + 100)^2, after which no new start is made; twice that with no maximum yet.
+# Steps x rows x (parameters + 100)^2, after which no new start is made; four times that with no maximum yet.
 # It is counted, not timed, so that a result does not depend on the machine.
 _MOST_WORK = 1.8e11
 _USUAL_STEPS = 20
@@ -52,7 +52,7 @@ class Search(Race):
             self._explore(scatter=bool(rare_levels))
         self._sweep(rare_levels)
         random = np.random.default_rng(seed)
-        while starts and self._affordable:
+        while starts and self.tried < starts:
             scattered = (self._splits.at_random(random) for _ in range(_ROUND))
             if self._try(scattered, islice(self._moves(random), _ROUND)):
                 self._reshape()
@@ -140,18 +140,21 @@ class Search(Race):
 
     @property
     def _affordable(self) -> int:
-        """How many more starts were asked for, or else are within the limit on work."""
-        if self._starts:
+        """How many more starts to make at once: the rest of those asked for, or half of what the work limit allows.
+
+        When several were asked for and all were discarded, the search goes on to that limit rather than fail.
+        """
+        if self._starts and (self.tried < self._starts or self.best or self._starts == 1):
             return max(self._starts - self.tried, 0)
-        steps = self._work * (1 if self.best else 2) / self._step_work - self.steps
-        return max(int(np.ceil(steps / _USUAL_STEPS)), 0)
+        steps = self._work * (1 if self.best else 4) / self._step_work - self.steps
+        return max(int(np.ceil(steps / _USUAL_STEPS / 2)), 0)
 
     def _try(
         self, starts: Iterable[np.ndarray] = (), changes: Iterable[np.ndarray] = (), patient: bool = False
     ) -> bool:
         """As many of these as are affordable. True if the best improved."""
         before, starts, changes = self.height, iter(starts), iter(changes)
-        while room := self._affordable if self._starts else (self._affordable + 1) // 2:
+        while room := self._affordable:
             some = list(islice(starts, room))
             changed = list(islice(changes, room - len(some)))
             if not some and not changed:
@@ -220,7 +223,7 @@ class Search(Race):
         self._try(changes=self._widened())
         while by_chance and self.best and self._try(changes=[loosened(self.rough, self.best.parameters, 0.1)]):
             pass
-        return self.best is not None and (scout.agreeing > 1 or self._affordable < _ROUND)
+        return self.best is not None and (scout.agreeing > 1 or self._affordable < _ROUND / 2)
 
     def _sweep(self, rare_levels: Sequence[np.ndarray]) -> None:
         while self.best and rare_levels and self._affordable:
