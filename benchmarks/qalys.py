@@ -28,23 +28,22 @@ CASES: dict[str, tuple[int, Callable[[int, int], SimulatedTrial], dict[str, Any]
     ),
     "50 an arm, cancer": (50, progressing_trial, {}),
     "100 an arm, most stop answering after progression": (100, _STOPPING, {"progression": "progression"}),
-    # With no column of when follow-up ended.
-    "30 an arm, unmarked cut of 4 in 10": (30, _PART_CUT, {"censor_leavers": True}),
-    "100 an arm, unmarked cut of 4 in 10": (100, _PART_CUT, {"censor_leavers": True}),
-    "30 an arm, unmarked cut of 7 in 10": (30, _CUT, {"censor_leavers": True}),
-    "100 an arm, unmarked cut of 7 in 10": (100, _CUT, {"censor_leavers": True}),
+    # With no column of when follow-up ended. A refusal is then a right answer.
+    "30 an arm, unmarked cut of 4 in 10": (30, _PART_CUT, {}),
+    "100 an arm, unmarked cut of 4 in 10": (100, _PART_CUT, {}),
+    "30 an arm, unmarked cut of 7 in 10": (30, _CUT, {}),
+    "100 an arm, unmarked cut of 7 in 10": (100, _CUT, {}),
 }
 
 
 def measured(name: str, trials: int = TRIALS) -> Row:
     each_arm, simulated, options = CASES[name]
     truth = simulated(200_000, 0).full_qalys
-    follow_up = {} if {"last_alive", "censor_leavers"} & {*options} else {"all_followed": True}
     errors, covered = [], []
     for seed in range(1, trials + 1):
         trial = simulated(each_arm, seed)
         try:
-            table = utilmap.summarise("eq5d-3l-uk", trial.rows, death="died", **QALYS, **follow_up, **options)
+            table = utilmap.summarise("eq5d-3l-uk", trial.rows, death="died", **QALYS, **options)
         except utilmap.DataError:
             continue
         # Where too few have reached two years, the QALYs are of a shorter time.

@@ -11,9 +11,8 @@ OPTIONS = "utility=utility; by=arm; time=month; time_unit=months; discount=3,5%"
 
 def test_a_summary_asks_about_deaths_and_then_gives_pythons_qalys():
     assert "no_deaths=yes" in MAP_SUMMARY(CELLS, "eq5d-3l-uk", None, OPTIONS)[0][0]
-    typed = f"{OPTIONS}; death=died; all_followed=yes; shift=b=-0,1; horizon=18"
-    heading, *rows = MAP_SUMMARY(CELLS, "eq5d-3l-uk", None, typed)
-    options = QALYS | {"discount": 0.035, "death": "died", "all_followed": True, "shift": {"b": -0.1}, "horizon": 18}
+    heading, *rows = MAP_SUMMARY(CELLS, "eq5d-3l-uk", None, f"{OPTIONS}; death=died; shift=b=-0,1; horizon=18")
+    options = QALYS | {"discount": 0.035, "death": "died", "shift": {"b": -0.1}, "horizon": 18}
     expected = utilmap.summarise("eq5d-3l-uk", TRIAL, **options)
     assert [row[heading.index("mean")] for row in rows] == pytest.approx(expected["mean"].tolist())
 

@@ -39,9 +39,7 @@ def test_qalys_ask_about_deaths_in_the_command_lines_words(tmp_path):
     (tmp_path / "visits.csv").write_text("id,year,u,died\n1,0,0.8,\n1,1,0.8,\n2,0,0.8,0.5\n3,0,0.8,\n")
     arguments = ["summarise", "eq5d-3l-uk", "visits.csv", "--utility", "u", "--time", "year", "--time-unit", "years"]
     assert "--death, or if nobody died, give --no-deaths" in utilmap_command(*arguments, "--discount", "0%").err
-    arguments += ["--discount", "0", "--death", "died"]
-    assert "give --censor-leavers" in utilmap_command(*arguments).err
-    result, said = table(*arguments, "--all-followed", "--shift", "-0.2", "--carry-to-death")
+    result, said = table(*arguments, "--discount", 0, "--death", "died", "--shift", "-0.2", "--carry-to-death")
     assert result["mean"].item() == pytest.approx((0.8 + 0.4 + 0.7) / 3)
     assert "1 visit(s) missed while alive are imputed" in said
 

@@ -11,7 +11,6 @@ from tests.support.trials import QALYS, progressing_trial, simulated_trial
 from utilmap.report.trial_outputs import run_trial
 
 DAYS_A_MONTH = 30.4375
-FOLLOWED = {"death": "died", "all_followed": True}
 
 
 def qalys(rows, **options):
@@ -37,30 +36,38 @@ CUT = in_days(500, censoring=True)
 CENSORED = means(CUT, death="died", last_alive="last_alive")
 
 
-@pytest.mark.parametrize("trial", [progressing_trial(30, 1, cut=(8, 30)), simulated_trial(30, 1, censoring=True)])
-def test_a_whole_or_partial_data_cut_stops_a_small_trial_until_the_end_of_follow_up_is_given(trial):
-    rows, options = trial.rows, QALYS | {"death": "died"}
-    with pytest.raises(utilmap.DataError, match="no recorded death") as refusal:
+def test_a_plain_data_cut_stops_a_small_trial_until_the_end_of_follow_up_is_given():
+    rows, options = progressing_trial(30, 1, cut=(8, 30)).rows, QALYS | {"death": "died"}
+    with pytest.raises(utilmap.DataError, match="rises with time") as refusal:
         qalys(rows, **options)
     assert [it.name for it in refusal.value.settings] == ["last_alive", "all_followed", "censor_leavers"]
-    assert sum(means(rows, **options, all_followed=True)) > sum(means(rows, **options, last_alive="last_alive"))
+    assert sum(means(rows, **options, all_followed=True)) > sum(means(rows, **options, last_alive="last_alive")) + 0.03
 
 
-def test_nothing_is_asked_where_unrecorded_deaths_could_not_matter():
-    rows = in_days(100, deaths=False)
-    rows["died"] = np.where(rows.id == rows.id[rows.visit == 6].iloc[0], 731, np.nan)
-    assert means(rows, death="died") == means(rows, death="died", all_followed=True)
+def test_censoring_leavers_on_request_gets_past_a_plain_cut(tmp_path):
+    trial = progressing_trial(600, 1, cut=(8, 30))
+    keys = {"death": "died", "censor_leavers": True, "qalys": {"discount": 0, "adjust_baseline": False}}
+    result = analysed(tmp_path, trial.rows, states=None, **keys)
+    assert np.mean(result.qalys["mean"] - trial.full_qalys) == pytest.approx(0, abs=0.025)
+    assert any("when a person stops attending" in note for note in result.qaly_notes)
+    assert not any("taken to be alive" in note for note in (*result.notes, *result.qaly_notes))
 
 
-def test_censoring_leavers_is_right_where_their_deaths_go_unrecorded(tmp_path):
+def test_a_file_in_order_of_entry_shows_a_cut_of_only_some():
+    rows = in_days(40, censoring=True).sort_values("last_alive", ascending=False, kind="stable")
+    with pytest.raises(utilmap.DataError, match="later in the file"):
+        qalys(rows, death="died")
+
+
+def test_leavers_are_censored_where_their_deaths_go_unrecorded_and_only_there(tmp_path):
     trial, options = simulated_trial(1000, 2), QALYS | {"death": "died"}
+    assert not qalys(trial.rows, **options)["censored"].any()
     next_due = trial.rows.groupby("id")["month"].transform("max").map(lambda it: it + (3 if it < 12 else 6))
     rows = trial.rows.assign(died=trial.rows.died.where(trial.rows.died <= next_due))
     assert np.mean(means(rows, **options, all_followed=True) - trial.full_qalys) > 0.03
-    section = {"discount": 0, "adjust_baseline": False}
-    result = analysed(tmp_path, rows, death="died", censor_leavers=True, states=None, qalys=section)
+    result = analysed(tmp_path, rows, death="died", states=None, qalys={"discount": 0, "adjust_baseline": False})
     assert result.qalys["mean"].to_numpy() == pytest.approx(trial.full_qalys, abs=0.012)
-    assert any("when a person stops attending" in note for note in result.qaly_notes)
+    assert any("censored when they stop attending" in note for note in result.notes)
 
 
 def test_at_a_cut_the_horizon_is_the_last_visit_that_every_arm_reached():
@@ -71,14 +78,14 @@ def test_at_a_cut_the_horizon_is_the_last_visit_that_every_arm_reached():
 
 
 def test_visits_missed_after_progression_take_its_fall_in_utility():
-    trial, options = progressing_trial(1500, 1, stop_share=0.9), QALYS | FOLLOWED
+    trial, options = progressing_trial(1500, 1, stop_share=0.9), QALYS | {"death": "died"}
     assert np.mean(means(trial.rows, **options) - trial.full_qalys) > 0.006
     assert means(trial.rows, **options, progression="progression") == pytest.approx(trial.full_qalys, abs=0.003)
 
 
 def test_with_no_answer_after_progression_its_fall_must_be_given(tmp_path):
     rows = progressing_trial(50, 1, stop_share=1, answers_after=0).rows
-    keys = FOLLOWED | {"states": {"progression": "progression"}}
+    keys = {"death": "died", "states": {"progression": "progression"}}
     with pytest.raises(utilmap.DataError, match=r"shift = -0.1 under \[qalys\]"):
         analysed(tmp_path, rows, **keys, qalys={})
     assert analysed(tmp_path, rows, **keys, qalys={"shift": -0.12}).qalys["mean"].notna().all()
@@ -103,7 +110,7 @@ def test_cycles_that_drift_are_counted_and_none_is_taken_to_be_missed():
 
 def test_a_row_given_twice_counts_once():
     rows = in_days(30)
-    assert means(pd.concat([rows, rows[::5]]), **FOLLOWED) == means(rows, **FOLLOWED)
+    assert means(pd.concat([rows, rows[::5]]), death="died") == means(rows, death="died")
 
 
 def test_people_who_are_only_assumed_to_be_alive_are_counted(tmp_path):
@@ -111,13 +118,13 @@ def test_people_who_are_only_assumed_to_be_alive_are_counted(tmp_path):
     survivors = rows[rows.death_month.isna()].groupby("id")["month"].max()
     result = analysed(tmp_path, rows, states=None, qalys={})
     assert result.qalys["assumed_alive"].sum() == (survivors < 24).sum() > 0
-    assert any("count as alive" in note for note in result.qaly_notes)
+    assert any("taken to be alive" in note for note in result.notes)
 
 
 @pytest.mark.parametrize("time", ["day", "ADT"])
 def test_dates_show_the_data_cut(time):
     rows = CUT.assign(ADT=dates(CUT, "day"), died=dates(CUT, "died"))
-    assert means(rows, **FOLLOWED, time=time) == pytest.approx(CENSORED, abs=0.002)
+    assert means(rows, death="died", time=time) == pytest.approx(CENSORED, abs=0.002)
 
 
 def test_cdiscs_last_day_alive_is_used_unasked():
@@ -136,9 +143,7 @@ def test_a_time_to_death_with_its_censoring_flag_is_read_as_one_and_never_as_dea
 def test_a_day_of_death_is_not_read_in_the_visits_weeks():
     rows = in_days(30)
     weekly, options = rows.assign(week=rows.day / 7, DTHDY=rows.died, death_day=rows.died), {"time_unit": "weeks"}
-    assert means(weekly, time="week", death="DTHDY", all_followed=True, **options) == pytest.approx(
-        means(rows, **FOLLOWED)
-    )
+    assert means(weekly, time="week", death="DTHDY", **options) == pytest.approx(means(rows, death="died"))
     with pytest.raises(utilmap.DataError, match="'death_day' is in days"):
         qalys(weekly, time="week", death="death_day", **options)
 
@@ -210,7 +215,9 @@ def test_the_appendix_does_not_invite_comparing_likelihoods_of_different_rows(tm
 
 def test_a_date_that_is_not_the_visits_is_no_origin():
     rows = in_days(40)
-    assert qalys(rows.assign(ADT=dates(rows.assign(day=rows.id), "day")), **FOLLOWED).equals(qalys(rows, **FOLLOWED))
+    assert qalys(rows.assign(ADT=dates(rows.assign(day=rows.id), "day")), death="died").equals(
+        qalys(rows, death="died")
+    )
 
 
 def test_dates_show_the_data_cut_where_deaths_are_flags():
@@ -218,9 +225,7 @@ def test_dates_show_the_data_cut_where_deaths_are_flags():
         CUT.dropna(subset="died").drop_duplicates("id").assign(day=lambda it: it.died.clip(3), utility=np.nan, dead=1)
     )
     rows = pd.concat([CUT.assign(dead=0), deaths], ignore_index=True)
-    assert means(rows.assign(on=dates(rows, "day")), time="on", death="dead", all_followed=True) == pytest.approx(
-        CENSORED, abs=0.002
-    )
+    assert means(rows.assign(on=dates(rows, "day")), time="on", death="dead") == pytest.approx(CENSORED, abs=0.002)
 
 
 @pytest.mark.parametrize("time", ["QSDY", "QSDTC"])

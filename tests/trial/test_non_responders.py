@@ -12,9 +12,7 @@ BLANKED = ROWS.assign(utility=ROWS.utility.where(ROWS.id >= 8))
 
 
 def qalys(rows, **options):
-    table = utilmap.summarise(
-        "eq5d-3l-uk", rows, **QALYS | {"death": "died", "all_followed": "death_censored" not in options} | options
-    )
+    table = utilmap.summarise("eq5d-3l-uk", rows, **QALYS | {"death": "died"} | options)
     return table[["n", "deaths", "mean", "se"]].to_numpy()
 
 

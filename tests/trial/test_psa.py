@@ -23,7 +23,7 @@ UTILITIES = simulated_trial(40, 1).rows
         (MAPPING.replace(covariance=None), TRIAL, {"by": "arm"}),
         (family_mapping("tobit"), TRIAL, {"by": "arm", "report_on": "eq5d-5l-uk"}),
         ("eq5d-3l-uk", UTILITIES, {"utility": "utility", "by": "arm"}),
-        ("eq5d-3l-uk", UTILITIES, QALYS | {"death": "died", "all_followed": True, "adjust_baseline": True}),
+        ("eq5d-3l-uk", UTILITIES, QALYS | {"death": "died", "adjust_baseline": True}),
     ],
 )
 def test_the_draws_have_the_summarys_means_and_standard_errors(mapping, data, options):

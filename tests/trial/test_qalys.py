@@ -79,10 +79,10 @@ def test_dates_give_what_days_give(form):
     start = pd.Timestamp("2024-01-20") + pd.to_timedelta(days.id * 45, "D")
     dates = {name: start + pd.to_timedelta(days[name], "D") for name in ("month", "died")} | {"randomised": start}
     dated = days.assign(**{name: it.dt.strftime(form) if form else it for name, it in dates.items()})
-    expected = mean(days, death="died", all_followed=True, time_unit="days")
-    assert mean(dated, death="died", all_followed=True, time_unit=None) == pytest.approx(expected)
+    expected = mean(days, death="died", time_unit="days")
+    assert mean(dated, death="died", time_unit=None) == pytest.approx(expected)
     assert mean(
-        days.assign(died=dated.died, on=dated.randomised), death="died", all_followed=True, start="on", time_unit="days"
+        days.assign(died=dated.died, on=dated.randomised), death="died", start="on", time_unit="days"
     ) == pytest.approx(expected)
 
 
@@ -120,10 +120,7 @@ def test_flags_that_stop_are_censoring_unless_deaths_are_still_flagged_after_peo
     rows["dead"] = np.where(rows.utility.notna(), 0, np.where(rows.id.between(4, 7), 1, _))
     assert qalys(rows, death="dead")[["censored", "mean"]].iloc[0].tolist() == pytest.approx([8, 0.75])
     rows.loc[(rows.id > 11) & (rows.month == 8), "dead"] = 1
-    with pytest.raises(utilmap.DataError, match="4 of 16 people stop answering"):
-        qalys(rows, death="dead")
-    followed = qalys(rows, death="dead", all_followed=True)
-    assert followed[["censored", "mean"]].iloc[0].tolist() == pytest.approx([0, 0.75])
+    assert qalys(rows, death="dead")[["censored", "mean"]].iloc[0].tolist() == pytest.approx([0, 0.75])
 
 
 @pytest.mark.parametrize("named", [None, "visit"])
@@ -174,9 +171,7 @@ def test_a_mappings_uncertainty_reaches_imputed_visits_and_censored_time():
 
 def test_dropout_of_the_sickest_leaves_no_bias():
     trial = simulated_trial(4000, 4)
-    assert qalys(trial.rows, death="died", all_followed=True)["mean"].to_numpy() == pytest.approx(
-        trial.full_qalys, abs=0.006
-    )
+    assert qalys(trial.rows, death="died")["mean"].to_numpy() == pytest.approx(trial.full_qalys, abs=0.006)
 
 
 def test_a_conversion_applies_to_the_living_and_leaves_death_at_0():

@@ -71,7 +71,7 @@ class Design:
     death: Any = None
     no_deaths: bool = False
     # Four ways to say when vital status ends, for those with no death: a flag that marks the time in `death` as
-    # censored, a column of its own, not before the horizon or the last date, or when a person stops attending.
+    # censored, a column of its own, not before the horizon, or when a person stops attending.
     death_censored: str | None = None
     last_alive: str | None = None
     all_followed: bool = False

@@ -13,7 +13,7 @@ from utilmap.rows.options import ReadOptions
 from utilmap.rows.report import ReadingReport, reading_report
 from utilmap.trial.basis import Basis
 from utilmap.trial.curves import end_weights
-from utilmap.trial.data_cut import censored_on_leaving, refuse_unknown_survival
+from utilmap.trial.data_cut import censored_on_leaving, deaths_go_unrecorded
 from utilmap.trial.design import Design
 from utilmap.trial.follow_up import FollowUp, follow_ups
 from utilmap.trial.grouping import grouping_of, known_people
@@ -71,9 +71,9 @@ def _of_visits(
 ) -> Iterator[tuple[Scored, Means]]:
     reported = list(map(converted_by_visit, scenarios, followed))
     if design.censor_leavers:
+        followed = [censored_on_leaving(own, inferred=False) for own in followed]
+    elif deaths_go_unrecorded(followed[0], reported[0].utility, design, reported[0].value_set):
         followed = list(map(censored_on_leaving, followed))
-    else:
-        refuse_unknown_survival(followed[0], design)
     for scored, own in zip(reported, followed, strict=True):
         yield scored, qaly_means(own, scored.utility, design, scored.value_set)
 

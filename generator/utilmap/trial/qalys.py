@@ -51,6 +51,8 @@ def qaly_means(followed: FollowUp, utility: np.ndarray, design: Design, value_se
     }
     if followed.status.assumed:
         details["assumed_alive"] = np.bincount(followed.group[followed.unseen_survivors], minlength=groups)
+    if followed.status.inferred:
+        details["censored_on_leaving"] = details["censored"]
     imputed = details["censored"].any() or details["imputed_visits"].any()
     means = Means(
         grouping=followed.grouping,
@@ -209,6 +211,23 @@ def _adjusted(means: Means, followed: FollowUp, arms: list[_Analysed], qalys: li
     )
 
 
+def on_survival(followed: FollowUp) -> list[str]:
+    """A sentence, if survival to the horizon rests on something that the file does not say."""
+    if followed.status.inferred:
+        return [
+            "No column says for how long survivors were followed, and too few deaths are recorded among those who "
+            f"left, as at a data cut. So all {np.isfinite(followed.known_alive).sum():,} are censored when they "
+            "stop attending, even if a later death is recorded. Saying when follow-up ended would give surer QALYs."
+        ]
+    unseen = np.count_nonzero(followed.unseen_survivors)
+    if followed.status.recorded_in or not unseen:
+        return []
+    return [
+        f"{unseen:,} people have neither a death nor a visit at the horizon, and are taken to be alive then. If "
+        "follow-up for death ended earlier, as at a data cut, the QALYs are too high."
+    ]
+
+
 def _notes(followed: FollowUp, design: Design, details: dict[str, np.ndarray]) -> tuple[str, ...]:
     schedule, unit = followed.schedule, design.time_unit or "days"
     first, horizon = schedule.years[0] / followed.unit, schedule.horizon / followed.unit
@@ -229,13 +248,13 @@ def _notes(followed: FollowUp, design: Design, details: dict[str, np.ndarray]) -
     elif design.death:
         path = "stays at its last value until then" if design.carry_to_death else "falls to it in a straight line"
         notes.append(f"Utility is 0 after death ({details['deaths'].sum():,} people), and {path}.")
-    if censored := details["censored"].sum():
+    if (censored := details["censored"].sum()) and not followed.status.inferred:
         notes.append(
             f"Vital status ends {followed.status.ends}. That is before the horizon for {censored:,} people, whose "
             "later QALYs are predicted from others'."
         )
-    elif design.death and not followed.status.recorded_in and (unseen := followed.unseen_survivors.sum()):
-        notes.append(f"{unseen:,} people have neither a death nor a visit at the horizon, and count as alive then.")
+    elif design.death:
+        notes += on_survival(followed)
     if missed := details["imputed_visits"].sum():
         notes.append(f"{missed:,} visit(s) missed while alive are imputed from the person's other visits and arm.")
     if missed and design.progression:

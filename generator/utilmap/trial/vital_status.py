@@ -17,7 +17,6 @@ _FLAG_WORDS = dict.fromkeys(("y", "yes", "true", "dead", "died", "1"), 1.0)
 _FLAG_WORDS |= dict.fromkeys(("n", "no", "false", "alive", "0"), 0.0)
 # A file's last date is a data cut if this many people entered too late to reach the horizon by then.
 LATE_ENTRANTS = 5
-_AT_LAST_DATE = "at the file's last date"
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,8 @@ class VitalStatus:
     assumed: bool = False
     # What ends it, to complete "Vital status ends".
     ends: str = ""
+    # That end was inferred from too few deaths among those who left.
+    inferred: bool = False
 
     def censored(self, people: np.ndarray, at: np.ndarray, ends: str) -> Self:
         """With those people's vital status ended at those times, whatever is recorded afterwards."""
@@ -60,18 +61,17 @@ def read_vital_status(clock: Clock, design: Design, person: np.ndarray, years: n
         elif not design.all_followed:
             clock.refuse_hidden_censoring(design.death, times, person, "death_censored")
         status = replace(status, death=np.where(censored | np.isnan(times), np.inf, times))
-    if design.death_censored:
+    if design.all_followed or design.death_censored:
         return status
-    unasked = [] if design.all_followed or design.censor_leavers else headers_like(clock.frame, "lstalvdy", "lstalvdt")
+    unasked = [] if design.censor_leavers else headers_like(clock.frame, "lstalvdy", "lstalvdt")
     if header := design.last_alive or next(iter(unasked), None):
         return _recorded(status, one_a_person(clock.years(header), person, header), header)
-    status = replace(status, assumed=not design.all_followed)
     if clock.origin is None:
-        return status
+        return replace(status, assumed=True)
     # Nobody can be known to have lived beyond the last date of any visit or death.
     last_date = np.nanmax(clock.origin + np.fmax(years, np.nan_to_num(status.death, posinf=0)[person]))
     until_then = latest(person, np.nan_to_num(last_date - clock.origin, nan=np.inf), len(never))
-    return replace(status, known_alive=until_then, ends=_AT_LAST_DATE)
+    return replace(status, known_alive=until_then, assumed=True, ends="at the file's last date")
 
 
 def _recorded(status: VitalStatus, alive: np.ndarray, header: str) -> VitalStatus:
@@ -91,7 +91,7 @@ def followed_until(status: VitalStatus, schedule: Schedule, last_seen: np.ndarra
     last = schedule.last_needed
     known_alive[np.isfinite(status.death) | (known_alive >= schedule.horizon - schedule.leeway(last))] = np.inf
     known_alive[attended[:, last:].any(axis=1)] = np.inf
-    if status.ends == _AT_LAST_DATE and np.isfinite(known_alive).sum() < LATE_ENTRANTS:
+    if status.assumed and np.isfinite(known_alive).sum() < LATE_ENTRANTS:
         known_alive[:] = np.inf
     return replace(status, known_alive=known_alive, assumed=status.assumed and not np.isfinite(known_alive).any())
 

@@ -16,11 +16,13 @@ from utilmap.trial.analysis.mapping_use import use_of
 from utilmap.trial.analysis.plan import PopulationPlan, TrialPlan, in_trial_file
 from utilmap.trial.analysis.result import PopulationComparison, StateAnalysis, TrialResult
 from utilmap.trial.basis import basis_of
+from utilmap.trial.data_cut import censored_on_leaving
 from utilmap.trial.design import Design
 from utilmap.trial.estimates import converted_by_visit
 from utilmap.trial.follow_up import FollowUp, completion, follow_ups
 from utilmap.trial.population.adjustment import ageing, check_limits, shortfall
 from utilmap.trial.population.norms import has_norms
+from utilmap.trial.qalys import on_survival
 from utilmap.trial.scored import Scored, age_and_sex, read_scenarios, tariff_of
 from utilmap.trial.summary import summary_table
 
@@ -37,6 +39,10 @@ def analyse(plan: TrialPlan) -> TrialResult:
             followed.grouping.place_of(plan.reference)
         population = _population(plan, base, followed)
         qalys = _qalys(plan, design, scenarios, each_followed)
+        if qalys is not None and "censored_on_leaving" in qalys:
+            notes += on_survival(censored_on_leaving(followed))
+        elif qalys is not None and followed.status.assumed and not design.censor_leavers:
+            notes += on_survival(followed)
         states, death_bands = estimate_states(plan, scenarios, each_followed, notes)
         if population and states:
             population.notes.extend(_above_the_population(states, population))
