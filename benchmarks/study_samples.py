@@ -29,7 +29,7 @@ from benchmarks.timing import EARLIER, Row
 MAIN = ("knee", "hip", "promis")
 OTHERS = ("knee before surgery", "hip 2012", "vas", "simulated haq", "simulated qlq")
 # The usual candidates and the rule were chosen on other seeds.
-FIRST_SEED = 40_001
+FIRST_SEED = 50_001
 # Run by each release's own Python. It leaves out the documents, which would take as long again.
 _RECOMMEND = """
 import sys
