@@ -14,14 +14,13 @@ from utilmap.workbook.toolkit.saving import save_book
 FOLDER = Path(__file__).parent / "workbooks"
 # Few enough to keep the folder small. A row that is a cohort sums over every health state, so those get fewer.
 ROWS, ROWS_OF_MEANS = 50, 20
-COUNTRIES = ("au", "ca", "cn", "de", "england", "es", "fr", "nl", "nl-2006", "uk", "us")
+COUNTRIES = {"3l": ["nl-2006", "uk", "us"], "5l": ["au", "ca", "cn", "de", "england", "fr", "nl", "uk", "us"]}
 
 
 def ready_made() -> list[str]:
     """Every mapping, and the value sets that submissions use most."""
-    value_sets = {entry.id for entry in utilmap.list_catalogue("value-sets")}
-    wanted = [f"eq5d-{version}-{country}" for version in ("3l", "5l") for country in COUNTRIES]
-    return [*(entry.id for entry in utilmap.list_catalogue("mappings")), *(it for it in wanted if it in value_sets)]
+    wanted = [f"eq5d-{version}-{country}" for version, countries in COUNTRIES.items() for country in countries]
+    return [*(entry.id for entry in utilmap.list_catalogue("mappings")), *wanted]
 
 
 def build(id_: str, folder: Path) -> Path:
