@@ -1,7 +1,6 @@
 """The LASSO beside R's glmnet; the other learners' fits and predictions; and their calculators in LibreOffice."""
 
 import json
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from scipy.io import mmwrite
 import utilmap
 from benchmarks.learner_accuracy import DATA, formula_of, problem_of
 from benchmarks.regressions import processor_seconds
-from benchmarks.timing import RSCRIPT, SHARED, Row, seconds, shown
+from benchmarks.timing import RSCRIPT, SHARED, Row, run_r, seconds, shown
 from tests.support.learners import library_prediction
 from tests.support.recalculation import libreoffice, stored
 from utilmap.estimation.data.problem import Problem
@@ -85,7 +84,7 @@ def _lasso(problem: Problem, family: str, interactions: bool) -> Iterator[Row]:
         fields = {name: values.tolist() for name, values in given.items()} | {"family": family}
         Path(folder, "given.json").write_text(json.dumps(fields), encoding="utf-8")
         Path(folder, "peer.R").write_text(_GLMNET, encoding="utf-8")
-        subprocess.run([RSCRIPT, Path(folder, "peer.R"), folder], check=True, capture_output=True)
+        run_r(Path(folder, "peer.R"), folder)
         found = json.loads(Path(folder, "found.json").read_text(encoding="utf-8"))
     (theirs,) = found["seconds"]
     beside = f"cv.glmnet, same folds and {len(penalties)} penalties, {shown(theirs)} ({theirs / ours:.1f} times)"

@@ -1,6 +1,5 @@
 """Samples and formulas on which mixtures are timed, and R's aldvmm on the same."""
 
-import subprocess
 import tempfile
 from dataclasses import dataclass
 from functools import cache
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.timing import RSCRIPT, SHARED
+from benchmarks.timing import SHARED, run_r
 
 _FILES = {"knee": "knee.csv.gz", "hip": "hip.csv.gz", "hip 2012": "hip_2012.csv", "PROMIS": "promis29.csv"}
 _GAP_AND_FLOOR = {"eq5d-3l-uk": ["0.883", "-0.594"], "eq5d-5l-uk": ["0.968", "-0.567"]}
@@ -102,11 +101,9 @@ BETAS_ON_ITEMS = [
 
 def by_r(case: Case) -> tuple[float, float]:
     """Processor seconds, once warmed up, and the log-likelihood of its one start."""
-    assert RSCRIPT
     with tempfile.TemporaryDirectory() as folder:
         case.frame().to_csv(data := Path(folder, "rows.csv"), index=False)
         formula = case.formula.replace("C(", "factor(").replace("**", "^")
-        arguments = [str(data), formula, str(case.components), *_GAP_AND_FLOOR[case.value_set]]
-        command = [RSCRIPT, str(Path(__file__).with_name("aldvmm.R")), *arguments]
-        took, height = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
+        arguments = [data, formula, case.components, *_GAP_AND_FLOOR[case.value_set]]
+        took, height = run_r(Path(__file__).with_name("aldvmm.R"), *arguments).split()
     return float(took), float(height)

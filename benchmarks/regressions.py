@@ -1,7 +1,6 @@
 """The single-equation regressions beside R's, and whether clad's intervals cover as they should."""
 
 import json
-import subprocess
 import tempfile
 import time
 import timeit
@@ -14,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import utilmap
-from benchmarks.timing import RSCRIPT, SHARED, Row, reference_cases, shown
+from benchmarks.timing import RSCRIPT, SHARED, Row, reference_cases, run_r, shown
 
 MODELS = ("ols", "median", "glm", "fractional", "mm")
 SAMPLES = 300
@@ -47,8 +46,7 @@ def beside_r(case: dict[str, Any], frame: pd.DataFrame) -> Row:
         data, given = Path(folder, "data.csv"), Path(folder, "case.json")
         frame.to_csv(data, index=False)
         given.write_text(json.dumps(case | {"data": str(data)}), encoding="utf-8")
-        done = subprocess.run([RSCRIPT, Path(__file__).with_suffix(".R"), given], check=True, capture_output=True)
-    theirs = float(done.stdout.split()[-1])
+        theirs = float(run_r(Path(__file__).with_suffix(".R"), given).split()[-1])
     return Row(job, shown(ours), f"R: {shown(theirs)} ({theirs / ours:.1f} times)", "2 times R", theirs >= 2 * ours)
 
 

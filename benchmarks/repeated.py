@@ -1,7 +1,6 @@
 """The repeated-measures models beside lme4, mmrm and geepack, in CPU seconds, from a table to a covariance."""
 
 import json
-import subprocess
 import tempfile
 import time
 import timeit
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.timing import RSCRIPT, SHARED, Row, shown
+from benchmarks.timing import RSCRIPT, SHARED, Row, run_r, shown
 from tests.support.repeated import repeated_utilities, ten_top_tips, visit_model
 from utilmap.trial.repeated.models import fit_repeated
 
@@ -25,7 +24,7 @@ def _peer_seconds(frame: pd.DataFrame) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         frame.dropna(subset="utility").to_csv(Path(folder, "trial.csv"), index=False)
         script = Path(__file__).with_suffix(".R")
-        return json.loads(subprocess.check_output([RSCRIPT, script, Path(folder, "trial.csv")], cwd=script.parents[1]))
+        return json.loads(run_r(script, Path(folder, "trial.csv"), folder=script.parents[1]))
 
 
 def _fit(model: str, frame: pd.DataFrame) -> None:

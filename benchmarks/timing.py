@@ -69,6 +69,13 @@ def reference_cases() -> list[dict[str, Any]]:
     return json.loads((SHARED / "reference/fits.json").read_text(encoding="utf-8"))
 
 
+def run_r(*arguments: object, folder: Path | None = None) -> str:
+    """What a script prints. R has one thread, as a fit of ours has: idle ones would add to its processor time."""
+    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    words = [str(it) for it in (RSCRIPT, *arguments)]
+    return subprocess.run(words, check=True, capture_output=True, text=True, cwd=folder, env=one_thread).stdout
+
+
 _peer_fits: dict[str, dict[str, Any]] = {}
 
 
@@ -77,10 +84,6 @@ def r_fit(name: str) -> dict[str, Any] | None:
     if RSCRIPT and name not in _peer_fits:
         with tempfile.TemporaryDirectory() as folder:
             out, reference = Path(folder, "out.json"), SHARED / "reference"
-            subprocess.run(
-                [RSCRIPT, reference / "peers.R", reference / "fits.json", out, name],
-                check=True,
-                capture_output=True,
-            )
+            run_r(reference / "peers.R", reference / "fits.json", out, name)
             _peer_fits[name] = json.loads(out.read_text(encoding="utf-8"))[0]
     return _peer_fits.get(name)
