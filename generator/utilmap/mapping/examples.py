@@ -10,7 +10,7 @@ from utilmap.instruments.inputs import Input
 from utilmap.mapping.mapping import Mapping
 from utilmap.mapping.prediction import Prediction, predict
 from utilmap.mapping.records import Check
-from utilmap.rows.answers import Reader
+from utilmap.rows.answers import Answers, Reader
 from utilmap.rows.options import ReadOptions
 
 Person = ByName[str, float | str | None]
@@ -37,6 +37,15 @@ def _answer(mapping: Mapping, entry: Input, health: float, directed: bool) -> fl
     return float(math.floor(value + 0.5)) if entry.whole else min(max(round(value, 4), low), high)
 
 
+def read_people(mapping: Mapping, people: Sequence[Person], coding: str | None, inputs: str | None) -> Answers:
+    """For people who answer the same inputs. Each is judged alone: no evidence about the block stops them."""
+    headers = list(people[0])
+    options = ReadOptions(coding=coding or mapping.form().instrument.default_coding, inputs=inputs)
+    return Reader(mapping.forms, headers, options).read(
+        lambda position: [person[headers[position]] for person in people], len(people), weigh=False
+    )
+
+
 def predict_people(
     mapping: Mapping,
     people: Sequence[Person],
@@ -44,13 +53,7 @@ def predict_people(
     inputs: str | None = None,
     parameters: ByName[str, float] | None = None,
 ) -> Prediction:
-    """For people who answer the same inputs. Each is judged alone: no evidence about the block stops them."""
-    headers = list(people[0])
-    options = ReadOptions(coding=coding or mapping.form().instrument.default_coding, inputs=inputs)
-    answers = Reader(mapping.forms, headers, options).read(
-        lambda position: [person[headers[position]] for person in people], len(people), weigh=False
-    )
-    return predict(mapping, answers, parameters)
+    return predict(mapping, read_people(mapping, people, coding, inputs), parameters)
 
 
 def own_checks(mapping: Mapping) -> list[Check]:

@@ -52,7 +52,7 @@ def _start_dates(clock: Clock, header: str, person: np.ndarray) -> np.ndarray:
     dates = dates_in(clock.frame, header, clock.options, clock.unit_of)
     if dates is None or np.isnan(starts := one_a_person(dates, person, header)).any():
         raise DataError(f"{header!r} must hold a date for every person, such as that of randomisation.")
-    return starts[person] - DAY * counts_from_day_1(clock.unit_of)
+    return starts[person] - (DAY if counts_from_day_1(clock.unit_of) else 0)
 
 
 def _dates_at_time_0(clock: Clock, header: str, person: np.ndarray) -> np.ndarray:

@@ -55,11 +55,6 @@ class Splits:
         sizes = np.arange(1.0, self.mixture.components + 1) ** growth
         return from_posterior(self.mixture, _shared(self.order(by), self.mixture.rows.weights, sizes))
 
-    def over_background(self, by: str) -> np.ndarray:
-        """The last component takes a little of every row."""
-        parts = _shared(self.order(by), self.mixture.rows.weights, np.ones(self.mixture.components - 1))
-        return from_posterior(self.mixture, np.vstack([parts, np.full(parts.shape[1], 0.1)]))
-
     def at_random(self, random: np.random.Generator) -> np.ndarray:
         """Across a random direction in the plane of outcome and fitted value."""
         mixture = self.mixture

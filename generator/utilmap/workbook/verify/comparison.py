@@ -156,13 +156,13 @@ def _spelled_otherwise(found: Any, expected: Any) -> bool:
 
 
 def tokens(formula: str) -> list[str]:
-    tokens = []
+    found = []
     for token in _TOKEN.findall(formula):
         if token[0].isdigit() or (token[0] == "." and token[1:]):
-            tokens.append(f"{float(token):.14g}")
+            found.append(f"{float(token):.14g}")
         elif token != "'":
-            tokens.append(token if token[0] == '"' else token.upper().removeprefix("_XLFN."))
+            found.append(token if token[0] == '"' else token.upper().removeprefix("_XLFN."))
         # LibreOffice writes TRUE(), and programs shorten A1:A1.
-        if tokens[-3:] in (["TRUE", "(", ")"], ["FALSE", "(", ")"]) or tokens[-3:] == [*tokens[-1:], ":", *tokens[-1:]]:
-            del tokens[-2:]
-    return tokens
+        if found[-3:] in (["TRUE", "(", ")"], ["FALSE", "(", ")"]) or found[-3:] == [*found[-1:], ":", *found[-1:]]:
+            del found[-2:]
+    return found

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from utilmap.algebra.arrays import Arrays
+from utilmap.mapping.examples import read_people
 from utilmap.mapping.fingerprint import fingerprint_of_fields
 from utilmap.mapping.scope import Variables
-from utilmap.rows.answers import Reader
-from utilmap.rows.options import ReadOptions
 from utilmap.workbook.calculator.row_table import HEADER_ROWS
 from utilmap.workbook.toolkit.plan import Plan
 from utilmap.workbook.verify import summary
@@ -41,7 +40,8 @@ class WholeTrial(Recalculation):
             yield wrong
             return
         scored = np.isfinite(utilities)
-        variables = {name: values[scored] for name, values in self._variables(people).items()}
+        answers = read_people(self.mapping, people, self.settings.coding, self.form.kind)
+        variables = {name: values[scored] for name, values in answers.variables.items()}
         kinds = [str(status).partition(":")[0] for status in live.column("Statuses")]
         if [kind in ("ok", "caution") for kind in kinds] != scored.tolist():
             yield Difference("Statuses, for simulated respondents,", "at odds with the utilities", "in step with them")
@@ -61,11 +61,6 @@ class WholeTrial(Recalculation):
         yield from self._wording()
         if self.file.record.settings.get("cohort") and scored.any():
             yield from self._cohort(people[scored.argmax()], utilities[scored][0])
-
-    def _variables(self, people: list[dict[str, Any]]) -> dict[str, np.ndarray]:
-        headers, options = list(people[0]), ReadOptions(coding=self.settings.coding, inputs=self.form.kind)
-        reader = Reader(self.mapping.forms, headers, options)
-        return dict(reader.read(lambda at: [it[headers[at]] for it in people], len(people), weigh=False).variables)
 
     def _wrong_figures(self, rows: dict[str, int], figures: Any) -> Iterator[Difference]:
         for label, expected in figures:
